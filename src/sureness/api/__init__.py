@@ -1,0 +1,1 @@
+"""The pipelines, and the public results that plot and save."""

@@ -1,0 +1,84 @@
+"""One output folder from any number of results."""
+
+import json
+import math
+import platform
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from sureness.files import OutputFolder, file_hash
+
+if TYPE_CHECKING:
+    from sureness.report.section import Section
+
+FORMAT = 1
+LIBRARIES = ("sureness", "numpy", "scipy", "pandas", "scikit-learn", "numba", "pydicom", "nibabel")
+
+
+class Saveable(Protocol):
+    def files(self) -> Mapping[str, bytes]:
+        """Tables and models, by file name."""
+
+    def summary(self) -> dict[str, Any]:
+        """Entries for summary.json."""
+
+    def section(self) -> "Section":
+        """The result's part of the report."""
+
+
+def save_results(
+    folder: OutputFolder,
+    results: Sequence[Saveable],
+    *,
+    report: bool = True,
+    banner: str | None = None,
+) -> None:
+    """Write the results' files, summary.json and, if asked, the report with its figures."""
+    summary: dict[str, Any] = {
+        "format": FORMAT,
+        "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
+        "inputs": [{"name": path.name, "sha256": file_hash(path)} for path in folder.inputs],
+    }
+    files: dict[str, bytes] = {}
+    for result in results:
+        files |= result.files()
+        summary |= result.summary()
+    files["summary.json"] = json.dumps(_plain(summary), indent=1, ensure_ascii=False).encode()
+    folder.check(*files, *(["report.html"] if report else []))
+    folder.discard("report.html")  # it would describe an earlier run
+    for name, content in files.items():
+        folder.write(name, content)
+    if report:
+        _write_report(folder, [result.section() for result in results], banner)
+
+
+def _write_report(folder: OutputFolder, sections: list["Section"], banner: str | None) -> None:
+    from sureness.report.figures import render_figure
+    from sureness.report.page import render_page
+
+    drawings = {name: draw for section in sections for name, draw in section.figures.items()}
+    pictures = {name: render_figure(draw) for name, draw in drawings.items()}
+    for name, picture in pictures.items():
+        folder.write(f"figures/{name}.svg", picture.svg)
+        folder.write(f"figures/{name}.png", picture.png)
+    folder.write("report.html", render_page(sections, pictures, banner).encode())
+
+
+def _plain(value: Any) -> Any:
+    """What strict JSON can hold: an undefined number is null, and a path is its last part."""
+    match value:
+        case Mapping():
+            return {str(key): _plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist())
+        case Path():
+            return value.name
+        case float() if not math.isfinite(value):
+            return None
+    return value

@@ -1,0 +1,1 @@
+"""Stepwise LDA and the calibrated linear SVM."""

@@ -1,0 +1,31 @@
+"""The command line: read arguments, call, print."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from sureness.errors import InputError
+
+app = App(
+    name="sureness",
+    help="Breast DCE-MRI radiomics, each lesion's classifier sureness, and feature robustness.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return 0 if all is done, 1 if some lesions failed, 2 for bad input."""
+    try:
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        return command(*bound.args, **bound.kwargs) or 0
+    except (InputError, CycloptsError) as error:
+        print(f"sureness: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("sureness: interrupted.", file=sys.stderr)
+        return INTERRUPTED

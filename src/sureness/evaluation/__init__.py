@@ -1,0 +1,1 @@
+"""The sureness paper, and stored models."""

@@ -1,0 +1,1 @@
+"""The 38 features, a module a family."""

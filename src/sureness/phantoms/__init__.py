@@ -1,0 +1,1 @@
+"""Synthetic studies whose lesions have known outlines."""

@@ -1,0 +1,1 @@
+"""Figures of finished results, drawn on the caller's axes."""

@@ -1,0 +1,1 @@
+"""Studies, masks and seeds, from the files that users have."""

@@ -1,0 +1,1 @@
+"""One offline HTML file from templates and finished results."""

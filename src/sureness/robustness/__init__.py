@@ -1,0 +1,1 @@
+"""The biopsy paper: which features survive a change of condition."""

@@ -1,0 +1,1 @@
+"""From a seed point to a lesion, by fuzzy c-means."""

@@ -1,0 +1,1 @@
+"""The workstation: a local page over the same functions as the command line."""
