@@ -1,0 +1,148 @@
+"""Bootstrap resamples, held as counts, and the folds inside each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sureness import limits
+from sureness.errors import InputError
+from sureness.jit import kernel
+
+N_FOLDS = 5
+FEWEST_IN_CLASS = 5
+"""With fewer, training sets often hold one case of a class, which no fold could leave out."""
+BLOCK = 2**22
+"""Random numbers held at one time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Resamples:
+    """Training sets, a row each: every resample, and then all the lesions."""
+
+    weights: NDArray[np.uint8]
+    """(model, lesion): times drawn."""
+    folds: NDArray[np.uint8]
+    """(model, lesion): the fold of each lesion drawn. A patient's lesions share one."""
+    units: NDArray[np.intp]
+    """What is drawn: the number of each lesion's patient, or its own."""
+    redrawn: int
+    """Draws that were replaced because they lacked a class to test on or to train on."""
+
+    @property
+    def counts(self) -> NDArray[np.uint8]:
+        """(resample, lesion): times drawn. Lesions with 0 are the resample's test set."""
+        return self.weights[:-1]
+
+
+def draw_counts(strata: ArrayLike, n_resamples: int, rng: np.random.Generator) -> NDArray[np.uint8]:
+    """(resample, unit): times drawn, when each stratum is drawn to its own size."""
+    labels = np.asarray(strata)
+    counts = np.zeros((n_resamples, len(labels)), np.uint8)
+    for stratum in np.unique(labels):
+        members = np.flatnonzero(labels == stratum)
+        step = max(1, BLOCK // len(members))
+        for start in range(0, n_resamples, step):
+            block = counts[start : start + step]
+            picks = rng.integers(len(members), size=(len(block), len(members)), dtype=np.uint32)
+            _tally(picks, members, block)
+    return counts
+
+
+def draw_resamples(
+    positive: NDArray[np.bool_],
+    groups: ArrayLike | None,
+    n_resamples: int,
+    rng: np.random.Generator | int | None,
+) -> Resamples:
+    """Draw lesions within each class, or patients by whether they have a positive lesion."""
+    if n_resamples < 1:
+        raise InputError(f"The number of resamples is {n_resamples}. It must be 1 or more.")
+    limits.RESAMPLES.check(n_resamples, "This analysis")
+    limits.OUTPUTS.check(n_resamples * len(positive), "This analysis")
+    rng = np.random.default_rng(rng)
+    units = number_units(groups, len(positive))
+    has_class = np.array([np.bincount(units, positive == side) > 0 for side in (False, True)])
+    _check_classes(has_class, "lesions" if groups is None else "patients")
+
+    counts = draw_counts(has_class[1], n_resamples, rng)
+    pending = np.flatnonzero(~_usable(counts, has_class))
+    redrawn = 0
+    while pending.size:
+        redrawn += pending.size
+        counts[pending] = draw_counts(has_class[1], pending.size, rng)
+        pending = pending[~_usable(counts[pending], has_class)]
+
+    weights = np.vstack([counts, np.ones_like(counts[:1])])
+    folds = draw_folds(weights, has_class, rng)
+    return Resamples(weights.take(units, axis=1), folds.take(units, axis=1), units, redrawn)
+
+
+def number_units(groups: ArrayLike | None, n_lesions: int) -> NDArray[np.intp]:
+    """Number patients in order of appearance, so that their names cannot change a result."""
+    if groups is None:
+        return np.arange(n_lesions)
+    _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def draw_folds(
+    weights: NDArray[np.uint8], has_class: NDArray[np.bool_], rng: np.random.Generator
+) -> NDArray[np.uint8]:
+    """(model, unit): shuffle the units drawn, and deal them into folds class by class.
+
+    `has_class` is (2, unit): whether each unit has a negative lesion, and a positive one.
+    """
+    # Units with both classes go between the others, so that each class is dealt without a break.
+    kinds = has_class[1].astype(np.intp) - has_class[0]
+    order = np.argsort(kinds, kind="stable")
+    first_of_kind = np.searchsorted(kinds[order], kinds[order])
+    folds = np.zeros_like(weights)
+    step = max(1, BLOCK // len(order))
+    for start in range(0, len(weights), step):
+        block = weights[start : start + step]
+        _deal(block, order, first_of_kind, rng.random(block.shape), folds[start : start + step])
+    return folds
+
+
+def _check_classes(has_class: NDArray[np.bool_], units: str) -> None:
+    for name, count in zip(("negative", "positive"), has_class.sum(axis=1), strict=True):
+        if count < FEWEST_IN_CLASS:
+            raise InputError(
+                f"The {name} class has {count} {units}. Resampling needs at least "
+                f"{FEWEST_IN_CLASS} in each class, to train, calibrate and test on."
+            )
+
+
+def _usable(counts: NDArray[np.uint8], has_class: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether each class is in the test set, and in the training set whichever fold is left out."""
+    drawn = np.array([np.count_nonzero(counts[:, members], axis=1) for members in has_class])
+    return np.all((drawn >= 2) & (drawn < has_class.sum(axis=1, keepdims=True)), axis=0)
+
+
+@kernel
+def _tally(picks: NDArray[np.uint32], members: NDArray[np.intp], counts: NDArray[np.uint8]) -> None:
+    for row in range(len(picks)):
+        for pick in picks[row]:
+            counts[row, members[pick]] += 1
+
+
+@kernel
+def _deal(
+    weights: NDArray[np.uint8],
+    order: NDArray[np.intp],
+    first_of_kind: NDArray[np.intp],
+    uniforms: NDArray[np.float64],
+    folds: NDArray[np.uint8],
+) -> None:
+    deck = np.empty_like(order)
+    for row in range(len(weights)):
+        for place in range(len(order)):  # Fisher and Yates' shuffle, within each kind
+            first = first_of_kind[place]
+            other = first + int(uniforms[row, place] * (place - first + 1))
+            deck[place] = deck[other]
+            deck[other] = order[place]
+        dealt = 0
+        for unit in deck:
+            folds[row, unit] = dealt % N_FOLDS
+            dealt += weights[row, unit] > 0
