@@ -3,3 +3,5 @@ from .errors import LesionError as LesionError
 from .image import Grid as Grid
 from .image import Lesion as Lesion
 from .image import Study as Study
+from .classifiers.estimators import CalibratedSVM as CalibratedSVM
+from .classifiers.estimators import StepwiseLDA as StepwiseLDA

@@ -26,6 +26,8 @@ class Resamples:
     """(model, lesion): the fold of each lesion drawn. A patient's lesions share one."""
     units: NDArray[np.intp]
     """What is drawn: the number of each lesion's patient, or its own."""
+    seeds: NDArray[np.uint32]
+    """(model,): for estimators that use random numbers."""
     redrawn: int
     """Draws that were replaced because they lacked a class to test on or to train on."""
 
@@ -75,7 +77,8 @@ def draw_resamples(
 
     weights = np.vstack([counts, np.ones_like(counts[:1])])
     folds = draw_folds(weights, has_class, rng)
-    return Resamples(weights.take(units, axis=1), folds.take(units, axis=1), units, redrawn)
+    seeds = rng.integers(2**31, size=len(weights), dtype=np.uint32)
+    return Resamples(weights.take(units, axis=1), folds.take(units, axis=1), units, seeds, redrawn)
 
 
 def number_units(groups: ArrayLike | None, n_lesions: int) -> NDArray[np.intp]:

@@ -1,0 +1,18 @@
+"""The classifiers that can be asked for by name, each with a sentence for the methods."""
+
+DESCRIPTIONS = {
+    "lda": (
+        "linear discriminant analysis with stepwise selection by Wilks' lambda (p to enter 0.05, "
+        "p to remove 0.10, at most one feature for five distinct training lesions)"
+    ),
+    "svm": (
+        "a linear support vector machine on all standardised features (hinge loss, C = 1, balanced "
+        "class weights), calibrated by Platt's sigmoid on five-fold out-of-fold scores"
+    ),
+    "logistic": "logistic regression on all standardised features (L2 penalty, C = 1)",
+    "rbf-svm": (
+        "a support vector machine with a radial basis kernel on all standardised features (C = 1, "
+        "balanced class weights), calibrated by Platt's sigmoid on five-fold out-of-fold scores"
+    ),
+    "forest": "a random forest of 100 trees",
+}
