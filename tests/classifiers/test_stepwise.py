@@ -26,7 +26,9 @@ def naive_selection(x, y, most):
     while True:
         larger = [[*chosen, j] for j in range(x.shape[1]) if j not in chosen]
         best = min(larger, key=unexplained, default=None)
-        if best and (not chosen or p_value(chosen, best) < 0.05):
+        if not chosen and p_value(chosen, best) >= 0.05:
+            return best, removals
+        if best and p_value(chosen, best) < 0.05:
             if len(best) > most:
                 return sorted(chosen), removals
             chosen = best

@@ -32,7 +32,13 @@ def libsvm(scaled, positive, counts):
     drawn = counts > 0
     costs = balanced(positive, counts)[drawn]
     fitted = SVC(kernel="linear", tol=1e-8).fit(scaled[drawn], positive[drawn], costs)
-    return fitted.decision_function(scaled)
+    scores = fitted.decision_function(scaled)
+    if np.allclose(abs(fitted.dual_coef_), costs[fitted.support_], rtol=1e-12, atol=0):
+        # No lesion fixes the intercept. libsvm means to centre it, but rounding can hide the case.
+        signs, pulled = 2 * positive[drawn] - 1, np.isin(np.arange(len(costs)), fitted.support_)
+        to_margin, above = signs - scores[drawn], pulled == (signs > 0)
+        scores += (to_margin[above].min() + to_margin[~above].max()) / 2
+    return scores
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,6 @@ class CompiledClassifier(ClassifierMixin, BaseEstimator):
     """
 
     random_state: int | None = 0
-    fewest_in_class = 1
 
     def method(self) -> Stepwise | Svm:
         raise NotImplementedError
@@ -52,11 +51,8 @@ class CompiledClassifier(ClassifierMixin, BaseEstimator):
         table = Table.of(rows[:, :-2], rows[:, -2])
         units = number_units(None if groups is None else rows[:, -1], len(rows))
         has_class = np.array([np.bincount(units, table.positive == side) > 0 for side in (0, 1)])
-        if (fewest := has_class.sum(axis=1).min()) < self.fewest_in_class:
-            raise ValueError(
-                f"One class has {fewest} distinct rows or groups with any weight, and each needs "
-                f"at least {self.fewest_in_class}. Is there only one class?"
-            )
+        if not has_class.any(axis=1).all():
+            raise ValueError("Only one class has any weight; two are needed.")
 
         everyone = np.ones_like(has_class[:1], np.uint8)
         folds = draw_folds(everyone, has_class, np.random.default_rng(self.random_state))
@@ -113,8 +109,6 @@ class StepwiseLDA(CompiledClassifier):
 
 class CalibratedSVM(CompiledClassifier):
     """A linear SVM with balanced classes, calibrated by Platt's sigmoid on five inner folds."""
-
-    fewest_in_class = 2  # one to leave out, and one to train on
 
     def __init__(self, C: float = Svm.c, random_state: int | None = 0) -> None:
         self.C = C

@@ -175,7 +175,8 @@ def _checked(estimator: Any) -> Any:
         isinstance(estimator, BaseEstimator) and scores and not get_tags(estimator).regressor_tags
     ):
         raise InputError(
-            f"{estimator!r} is not a scikit-learn classifier with predict_proba or decision_function."
+            f"{estimator!r} is not a scikit-learn classifier. It needs predict_proba or "
+            "decision_function."
         )
     estimator = clone(estimator)
     for part in _parts(estimator):

@@ -2,7 +2,7 @@
 
 Minimise |w|² / 2 + Σ cost · max(0, 1 - row · model), where each row is a lesion's features and a 1,
 times its sign, and the model is w and the intercept. A lesion's dual variable is cost · pull, with
-pull in [0, 1]. At the solution, lesions beyond the margin have no pull and those short of it have all.
+pull in [0, 1]. At the solution, a lesion beyond the margin has no pull; one short of it has 1.
 """
 
 import numpy as np

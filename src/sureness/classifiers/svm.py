@@ -81,7 +81,8 @@ def _cross_fit(
         start, stop = training.fold_starts[fold], training.fold_starts[fold + 1]
         fold_model = model.copy()
         costs = _balanced_costs(training.counts, labels, c, start, stop)
-        solved &= minimise_hinge(rows, costs, size, fold_model, WARM_GAP)
+        if len(costs):
+            solved &= minimise_hinge(rows, costs, size, fold_model, WARM_GAP)
         project(rows, np.arange(start, stop), fold_model, scores[start:])
         for i in range(start, stop):
             scores[i] *= rows[i, n_features]
@@ -123,11 +124,14 @@ def _cross_fit_in_span(
 
 @kernel
 def _balanced_costs(counts: Floats, labels: Floats, c: float, start: int, stop: int) -> Floats:
-    """C times count times n / (2 n_class), with no cost for the lesions from start to stop."""
+    """C times count times n / (2 n_class), with no cost for the lesions from start to stop.
+
+    Empty if those are a whole class, as resamples never have it: they cannot then be left out.
+    """
     costs, drawn, positives = np.zeros(len(counts)), 0.0, 0.0
     for i in range(len(counts)):
         costs[i] = 0.0 if start <= i < stop else counts[i]
         drawn, positives = drawn + costs[i], positives + costs[i] * labels[i]
     for i in range(len(counts)):
         costs[i] *= c * drawn / (2 * (positives if labels[i] else drawn - positives))
-    return costs
+    return costs if 0 < positives < drawn else costs[:0]

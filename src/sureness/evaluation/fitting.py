@@ -116,10 +116,12 @@ def fit_classifier(
     method: Stepwise | Svm | Foreign | None = _compiled_method(classifier)
     compiled = method is not None
     if method is None:
-        from sureness.classifiers.foreign import Foreign
+        from sureness.classifiers import foreign
 
         columns = list(features.columns) if hasattr(features, "columns") else None
-        method = Foreign(classifier, table, scored, columns, resamples.units, output_prevalence)
+        method = foreign.Foreign(
+            classifier, table, scored, columns, resamples.units, output_prevalence
+        )
     stated = prevalence or float(np.mean(positive))
     experiment = _Experiment(method, table, scored, target_sensitivity, stated)
 
