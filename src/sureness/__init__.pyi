@@ -6,3 +6,4 @@ from .image import Study as Study
 from .classifiers.estimators import CalibratedSVM as CalibratedSVM
 from .classifiers.estimators import StepwiseLDA as StepwiseLDA
 from .stats.binormal import fit_proper_binormal as fit_proper_binormal
+from .segmentation.seeded import segment as segment

@@ -1,0 +1,75 @@
+"""Signs that a time series is not raw signal with the stated number of pre-contrast frames."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureness.errors import InputError
+from sureness.image import Box, Lesion, Study
+
+SURROUNDINGS_MM = 8.1
+RAW_FRAMES = "Give the raw pre-contrast and post-contrast images, all on one scale."
+
+
+def check_dynamics(study: Study, lesion: Lesion) -> None:
+    """Refuse frames that would give this lesion wrong kinetics."""
+    check_frame_count(study)
+    check_scale(study, lesion.box)
+    signal = np.asarray(study.signal[(slice(None), *lesion.box)], np.float32)
+    curve = np.nanmean(signal[:, lesion.cropped], axis=1)
+    _check_baseline(curve[0], curve.max())
+    _check_arrival(curve / curve[0] - 1, study.pre_contrast)
+
+
+def check_frame_count(study: Study) -> None:
+    n_frames = study.signal.shape[0]
+    if n_frames <= study.pre_contrast:
+        raise InputError(
+            f"The study has {n_frames} frame(s), of which {study.pre_contrast} precede contrast; "
+            "a post-contrast frame is needed too. If each frame is its own series or file, "
+            "give the folder that holds them all."
+        )
+
+
+def check_scale(study: Study, box: Box) -> None:
+    """Refuse subtractions and separately scaled frames, where the tissue near a box shows them."""
+    frames = study.read(study.grid.widen(box, SURROUNDINGS_MM // study.grid.spacing_mm))
+    # Every other voxel in plane is plenty for a quantile.
+    sample = np.nan_to_num(frames[:, ::2, ::2].reshape(len(frames), -1))
+    low, middle, high = np.quantile(sample, [0.05, 0.5, 0.95], axis=1)
+    # Noise alone can take air a little below zero, but not tissue.
+    if low[0] < -0.25 * high[0] or np.mean(sample[0] < 0) > 1 / 3:
+        raise InputError(
+            "The pre-contrast signal is negative in much of the tissue, as in subtraction images "
+            f"or frames normalised one by one. {RAW_FRAMES}"
+        )
+    _check_baseline(high[0], high.max())
+    # Gadolinium only raises T1-weighted signal.
+    if middle[0] > 0 and (kept := middle[1:].min() / middle[0]) < 0.7:
+        raise InputError(
+            f"The tissue's signal falls by {1 - kept:.0%} after the pre-contrast frame, as when "
+            "frames are subtractions, normalised one by one, blank or out of order. " + RAW_FRAMES
+        )
+
+
+def _check_baseline(baseline: float, peak: float) -> None:
+    """No tissue enhances to twenty times its signal."""
+    if baseline <= 0.05 * peak and peak > 0:
+        raise InputError(
+            f"The pre-contrast signal is near zero ({baseline:.3g}, against {peak:.3g} later), "
+            f"as in subtraction images. {RAW_FRAMES}"
+        )
+
+
+def _check_arrival(enhancement: NDArray[np.float32], pre_contrast: int) -> None:
+    """Even a slow lesion has a tenth of its peak enhancement in the first frame after contrast."""
+    peak = enhancement.max()
+    if not peak > 0.2:
+        return
+    arrival = int(np.argmax(enhancement > max(0.1 * peak, 0.05)))
+    if arrival != pre_contrast:
+        curve = ", ".join(f"{value:.0%}" for value in enhancement[: max(arrival, pre_contrast) + 1])
+        raise InputError(
+            f"The lesion first enhances in frame {arrival}, counting from 0 ({curve}), but "
+            f"pre_contrast is {pre_contrast}. If {arrival} frame(s) precede the contrast, "
+            f"set pre_contrast to {arrival}."
+        )

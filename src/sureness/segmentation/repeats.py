@@ -1,0 +1,28 @@
+"""How much an outline depends on where the click fell."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from sureness.image import Lesion
+
+
+def other_seeds(lesion: Lesion, n: int, rng: np.random.Generator | int) -> NDArray[np.float64]:
+    """Points, in RAS mm, where another reader might click: the deeper half of the lesion's voxels.
+
+    They differ from each other unless the lesion has too few voxels.
+    """
+    inside = np.pad(lesion.cropped, 1)
+    depth_mm = ndimage.distance_transform_edt(inside, lesion.grid.spacing_mm)
+    voxels = np.argwhere(depth_mm >= np.median(depth_mm[inside]))
+    chosen = np.random.default_rng(rng).choice(voxels, n, replace=n > len(voxels))
+    return lesion.grid.to_ras(chosen - 1 + [side.start for side in lesion.box])
+
+
+def dice(a: Lesion, b: Lesion) -> float:
+    """Twice the shared volume over the summed volumes, of two outlines on one grid."""
+    both = tuple(
+        slice(min(p.start, q.start), max(p.stop, q.stop)) for p, q in zip(a.box, b.box, strict=True)
+    )
+    shared = np.count_nonzero(a.mask_in(both) & b.mask_in(both))
+    return float(2 * shared / (np.count_nonzero(a.cropped) + np.count_nonzero(b.cropped)))

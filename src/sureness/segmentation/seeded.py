@@ -1,0 +1,138 @@
+"""From a seed point or a box to a lesion, or to the reason why there is none."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sureness.errors import InputError, LesionError
+from sureness.image import LPS_TO_RAS, Box, Grid, Lesion, Study
+from sureness.segmentation.checks import check_dynamics, check_frame_count, check_scale
+from sureness.segmentation.outline import outline
+from sureness.settings.segmentation import MIN_ENHANCEMENT
+
+Point = NDArray[np.float64]
+
+
+def segment(
+    study: Study,
+    *,
+    seed_lps: Sequence[float] | ArrayLike | None = None,
+    seed_ras: Sequence[float] | ArrayLike | None = None,
+    seed_voxel: Sequence[float] | ArrayLike | None = None,
+    corners_ras: ArrayLike | None = None,
+    min_enhancement: float = MIN_ENHANCEMENT,
+) -> Lesion:
+    """Outline the enhancing lesion at a seed, by fuzzy c-means on each voxel's enhancement curve.
+
+    Give the seed once: in LPS mm (as DICOM has it), in RAS mm, or as voxel indices from 0. It may
+    lie in the necrotic centre of a rim. `corners_ras` are points whose bounding box confines the
+    outline; without a seed, its centre is the seed. A lesion whose mean enhancement peaks below
+    `min_enhancement` raises `LesionError`. Doubts about an outline are in its `flags`.
+    """
+    check_frame_count(study)
+    seed = _seed_ras(study.grid, seed_lps, seed_ras, seed_voxel)
+    box = None
+    if corners_ras is not None:
+        corners = _points(corners_ras, "corners_ras", 2)
+        box = _user_box(study.grid, corners)
+        if seed is None:
+            seed = study.grid.to_ras([(side.start + side.stop - 1) / 2 for side in box])
+    if seed is None:
+        raise InputError("No seed was given. Give seed_lps, seed_ras, seed_voxel or corners_ras.")
+    try:
+        return _segment_at(study, seed, box, min_enhancement)
+    except LesionError as error:
+        hint = _other_convention(study, seed, min_enhancement) if seed_voxel is None else ""
+        raise LesionError(f"No lesion at {_describe(seed)}: {error}{hint}") from None
+
+
+def _segment_at(study: Study, seed: Point, box: Box | None, min_enhancement: float) -> Lesion:
+    grid = study.grid
+    if not grid.contains(seed):
+        raise LesionError(f"the seed is outside the image, which spans {_extent(grid)}.")
+    at_seed = _user_box(grid, seed[None])
+    if box and not all(b.start <= s.start < b.stop for b, s in zip(box, at_seed, strict=True)):
+        raise LesionError("the seed is outside the box. Move one of them.")
+    try:
+        lesion = outline(study, seed, box)
+        check_dynamics(study, lesion)
+        _check_enhancement(study, lesion, min_enhancement)
+    except LesionError:
+        # Frames on the wrong scale hide every lesion, and are then the better explanation.
+        check_scale(study, at_seed)
+        raise
+    return lesion
+
+
+def _check_enhancement(study: Study, lesion: Lesion, least: float) -> None:
+    curve = np.nanmean(study.read(lesion.box)[:, lesion.cropped], axis=1)
+    peak = curve[1:].max() / curve[0] - 1
+    if not peak >= least:
+        raise LesionError(
+            f"the tissue there enhances by {peak:.0%}, and {least:.0%} is needed. "
+            "Move the seed, or lower min_enhancement."
+        )
+
+
+def _other_convention(study: Study, seed: Point, min_enhancement: float) -> str:
+    try:
+        lesion = _segment_at(study, seed * LPS_TO_RAS, None, min_enhancement)
+    except InputError:
+        return " Swapping LPS and RAS would not hit a lesion either."
+    return (
+        f" With the first two signs reversed, the seed hits a lesion of {lesion.volume_mm3:,.0f} "
+        f"mm3 on the patient's {_side(seed * LPS_TO_RAS)}: check whether it is LPS or RAS."
+    )
+
+
+def _seed_ras(
+    grid: Grid, lps: ArrayLike | None, ras: ArrayLike | None, voxel: ArrayLike | None
+) -> Point | None:
+    if sum(seed is not None for seed in (lps, ras, voxel)) > 1:
+        raise InputError("Several seeds were given. Give one of seed_lps, seed_ras and seed_voxel.")
+    if lps is not None:
+        return _points(lps, "seed_lps", 1) * LPS_TO_RAS
+    if voxel is not None:
+        return grid.to_ras(_points(voxel, "seed_voxel", 1))
+    return None if ras is None else _points(ras, "seed_ras", 1)
+
+
+def _points(given: ArrayLike, name: str, ndim: int) -> Point:
+    needed = "three finite numbers" if ndim == 1 else "rows of three finite numbers"
+    fault = InputError(f"{name} is {given!r}; it must be {needed}.")
+    try:
+        points = np.asarray(given, float)
+    except (TypeError, ValueError):
+        raise fault from None
+    if points.ndim != ndim or points.shape[-1] != 3 or not np.isfinite(points).all():
+        raise fault
+    return points
+
+
+def _user_box(grid: Grid, corners_ras: Point) -> Box:
+    """The voxels that hold the corners, and all between them."""
+    # Rounding first keeps a corner on a voxel's face from depending on the affine's last digits.
+    voxels = np.round(grid.to_voxel(corners_ras), 3)
+    starts = np.floor(voxels.min(axis=0) + 0.5)
+    stops = np.maximum(np.ceil(voxels.max(axis=0) + 0.5), starts + 1)
+    starts, stops = np.maximum(starts, 0), np.minimum(stops, grid.shape)
+    if np.any(starts >= stops):
+        raise LesionError(f"The box is outside the image, which spans {_extent(grid)}.")
+    return tuple(slice(int(a), int(b)) for a, b in zip(starts, stops, strict=True))
+
+
+def _describe(seed_ras: Point) -> str:
+    lps = ", ".join(f"{value + 0:.1f}" for value in seed_ras * LPS_TO_RAS)
+    return f"LPS ({lps}), on the patient's {_side(seed_ras)}"
+
+
+def _side(point_ras: Point) -> str:
+    return "right" if point_ras[0] > 0 else "left"
+
+
+def _extent(grid: Grid) -> str:
+    corners = np.argwhere(np.ones((2, 2, 2))) * grid.shape - 0.5
+    lps = grid.to_ras(corners) * LPS_TO_RAS
+    spans = zip("LPS", lps.min(axis=0), lps.max(axis=0), strict=True)
+    return ", ".join(f"{axis} {low:.0f} to {high:.0f}" for axis, low, high in spans) + " mm"
