@@ -17,6 +17,8 @@ class Limit(NamedTuple):
 VOXELS = Limit(2**29, "voxels in one frame")
 FRAMES = Limit(1_000, "frames")
 LESION_VOXELS = Limit(4_000_000, "voxels in one lesion")
+LESION_BOX = Limit(50_000_000, "voxels in its bounding box")
+LESION_SIGNAL = Limit(250_000_000, "values in its bounding box (voxels times frames)")
 ROWS = Limit(1_000_000, "rows")
 COLUMNS = Limit(20_000, "columns")
 RESAMPLES = Limit(1_000_000, "resamples")
