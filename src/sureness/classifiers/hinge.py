@@ -19,6 +19,7 @@ from sureness.classifiers.algebra import (
     solve,
 )
 from sureness.classifiers.lanes import LANES, larger, largest, load, store, total, zeros
+from sureness.classifiers.smoothed import central_slacks
 from sureness.jit import kernel, vector_kernel
 
 TOLERANCE = 1e-10
@@ -32,20 +33,23 @@ N_KEPT, N_FIELDS = 6, 15
 
 
 @kernel
-def minimise_hinge(rows: Floats, costs: Floats, size: int, model: Floats, gap: float) -> bool:
+def minimise_hinge(
+    rows: Floats, costs: Floats, size: int, model: Floats, gap: float, doubt: float
+) -> bool:
     """Improve `model`, of `size` numbers, to the solution; say whether it got there.
 
-    `gap` is roughly how far the margins of the starting model are from the solution's.
+    The method joins the central path at `gap`. `doubt` is roughly how far the starting model's
+    margins are from the path there; infinite if unknown.
     """
-    start = model.copy()
     margins, everyone = np.zeros(len(rows)), np.arange(max(len(rows), size))
     # Settling far lesions early saves most of the work. It is a guess, so it is checked, and
     # the rare wrong one is made again with more caution.
-    for caution in (1.0, 4.0, np.inf):
+    start = model.copy()
+    for caution in (1.3, 4.0, np.inf):
         for j in range(len(model)):
             model[j] = start[j]
         sides = np.zeros(len(rows))
-        solved = _descend(rows, costs, size, model, gap, caution, sides, everyone)
+        solved = _descend(rows, costs, size, model, gap, doubt, caution, sides, everyone)
         project(rows, everyone[: len(rows)], model, margins)
         for i in range(len(rows)):
             solved &= sides[i] * (1 - margins[i]) >= 0
@@ -62,12 +66,13 @@ def _descend(
     size: int,
     model: Floats,
     gap: float,
+    doubt: float,
     caution: float,
     sides: Floats,
     counting: Indices,
 ) -> bool:
     width = len(model)
-    state, members = new_matrix(N_FIELDS, len(rows)), np.zeros(len(rows), np.intp)
+    state, members = new_matrix(np.intp(N_FIELDS), len(rows)), np.zeros(len(rows), np.intp)
     system, vectors = new_matrix(width, width), new_matrix(np.intp(3), width)
     step, settled_pull, inverses = vectors[0], vectors[1], vectors[2]
     n = _start(rows, costs, model, gap, state, members)
@@ -75,6 +80,13 @@ def _descend(
     imbalance = 1.0  # bounds how far the model is from the sum of the pulls
 
     for _ in range(MOST_STEPS):
+        kept = _settle(
+            rows, state, members, n, caution * (10 * gap + 4.5 * doubt), sides, settled_pull
+        )
+        if kept < n:
+            n, imbalance = kept, max(imbalance, gap)
+            cost = _pad(state, n)
+            gap = _advance(state, n, 0.0)[0] / (2 * cost)
         active = members[:n]
         system.fill(0.0)
         for j in range(size - 1):
@@ -98,16 +110,10 @@ def _descend(
 
         for j in range(size):
             model[j] += length * step[j]
-        products, movement = _advance(state, n, length)
+        products, doubt = _advance(state, n, length)
         gap, imbalance = products / (2 * cost), imbalance * (1 - length)
         if not max(gap, imbalance) > TOLERANCE:
             return gap <= TOLERANCE
-        far = caution * (10 * gap + 4.5 * movement)
-        kept = _settle(rows, state, members, n, far, sides, settled_pull)
-        if kept < n:
-            n, imbalance = kept, max(imbalance, gap)
-            cost = _pad(state, n)
-            gap = _advance(state, n, 0.0)[0] / (2 * cost)
     return False
 
 
@@ -124,8 +130,7 @@ def _start(
     project(rows, members[:n], model, state[GAIN])
     for k in range(n):
         shortfall = state[SHORTFALL, k] = 1 - state[GAIN, k]
-        middle = gap + np.sqrt(shortfall * shortfall / 4 + gap * gap)
-        state[LOSS, k], state[SURPLUS, k] = middle + shortfall / 2, middle - shortfall / 2
+        state[LOSS, k], state[SURPLUS, k] = central_slacks(shortfall, gap)
         state[PULL, k], state[SPARE, k] = gap / state[SURPLUS, k], gap / state[LOSS, k]
     return n
 

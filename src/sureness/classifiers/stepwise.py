@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.classifiers.algebra import Floats, Indices, add_rows, new_matrix, project
+from sureness.classifiers.lanes import LANES, load, store, zeros
 from sureness.classifiers.training import TrainingSet, training_set, unstandardise
 from sureness.jit import kernel, vector_kernel
 from sureness.stats.resampling import N_FOLDS
@@ -211,10 +212,10 @@ def _enter(products: _Products, left_out: int, fit: _Regression, place: int) -> 
         fit.with_response[j] -= with_response * row[j]
     fit.inflations[place] = 1 / pivot
     for earlier in range(place):
-        shared, other = slopes[earlier, column], slopes[earlier]
+        shared = slopes[earlier, column]
         fit.inflations[earlier] += shared * shared / pivot
-        for j in range(len(row)):
-            other[j] -= shared * row[j]
+        for j in range(0, len(row), LANES):
+            store(slopes, (earlier, j), load(slopes, (earlier, j)) - shared * load(row, j))
 
 
 @kernel
@@ -229,12 +230,12 @@ def _scatter_row(products: _Products, left_out: int, column: int, out: Floats) -
             sums = products.by_fold[first + fold]
             sums.fill(0.0)
             add_rows(training.rows, products.counting[start:stop], products.scratch[start:], sums)
-    out.fill(0.0)
-    for fold in range(N_FOLDS):
-        if fold != left_out:
-            sums = products.by_fold[first + fold]
-            for j in range(len(out)):
-                out[j] += sums[j]
+    for j in range(0, len(out), LANES):
+        kept = zeros()
+        for fold in range(N_FOLDS):
+            if fold != left_out:
+                kept = kept + load(products.by_fold, (first + fold, j))
+        store(out, j, kept)
 
 
 @kernel
@@ -250,9 +251,11 @@ def _squares(training: TrainingSet) -> Floats:
     squares = np.zeros((N_FOLDS, training.rows.shape[1]))
     for fold in range(N_FOLDS):
         for i in range(training.fold_starts[fold], training.fold_starts[fold + 1]):
-            count, row, sums = training.counts[i], training.rows[i], squares[fold]
-            for j in range(len(row)):
-                sums[j] += count * row[j] * row[j]
+            for j in range(0, squares.shape[1], LANES):
+                part = load(training.rows, (i, j))
+                store(
+                    squares, (fold, j), load(squares, (fold, j)) + training.counts[i] * part * part
+                )
     return squares
 
 

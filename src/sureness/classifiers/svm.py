@@ -16,11 +16,14 @@ from sureness.classifiers.algebra import (
 )
 from sureness.classifiers.hinge import minimise_hinge
 from sureness.classifiers.platt import fit_platt
+from sureness.classifiers.smoothed import Hessian, approach, smoothed_hessian
 from sureness.classifiers.training import TrainingSet, training_set, unstandardise
 from sureness.jit import kernel
 from sureness.stats.resampling import N_FOLDS
 
-COLD_GAP, WARM_GAP = 0.5, 0.15
+# These steer the search, and so the time. The solution is the same for any values.
+COLD_GAPS, FAR_GAP, NEAR_GAP = (0.5, 0.15), 0.25, 0.035
+SMOOTH_LESIONS_PER_FEATURE = 4
 
 FINISHED, INVERTED, UNSOLVED = range(3)
 EVENTS = {
@@ -76,17 +79,39 @@ def _cross_fit(
 
     model = np.zeros(rows.shape[1])
     costs = _balanced_costs(training.counts, labels, c, n, n)
-    solved = minimise_hinge(rows, costs, size, model, COLD_GAP)
+    for gap in COLD_GAPS:
+        hessian = smoothed_hessian(rows, costs, size, model, gap)
+        approach(rows, costs, size, model, gap, hessian)
+    # With many lesions short of the margin, the problem is smooth, and the folds are alike.
+    project(rows, np.arange(n), model, scores)
+    short = 0
+    for margin in scores:
+        short += margin < 1
+    smooth = short > SMOOTH_LESIONS_PER_FEATURE * size
+    if smooth:
+        hessian = smoothed_hessian(rows, costs, size, model, 1.5 * NEAR_GAP)
+        approach(rows, costs, size, model, NEAR_GAP, hessian)
+
+    rough_model = model.copy()
+    solved = _solve(rows, costs, size, model, hessian, smooth)
     for fold in range(N_FOLDS):
         start, stop = training.fold_starts[fold], training.fold_starts[fold + 1]
-        fold_model = model.copy()
         costs = _balanced_costs(training.counts, labels, c, start, stop)
+        fold_model = (rough_model if smooth and len(costs) else model).copy()
         if len(costs):
-            solved &= minimise_hinge(rows, costs, size, fold_model, WARM_GAP)
+            solved &= _solve(rows, costs, size, fold_model, hessian, smooth)
         project(rows, np.arange(start, stop), fold_model, scores[start:])
         for i in range(start, stop):
             scores[i] *= rows[i, n_features]
     return model, solved
+
+
+@kernel
+def _solve(
+    rows: Floats, costs: Floats, size: int, model: Floats, hessian: Hessian, smooth: bool
+) -> bool:
+    doubt = approach(rows, costs, size, model, NEAR_GAP, hessian) if smooth else np.inf
+    return minimise_hinge(rows, costs, size, model, NEAR_GAP if smooth else FAR_GAP, doubt)
 
 
 @kernel

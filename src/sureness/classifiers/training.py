@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.classifiers.algebra import Floats, Indices, new_matrix
+from sureness.classifiers.lanes import LANES, load, store
 from sureness.jit import kernel, vector_kernel
 from sureness.stats.resampling import N_FOLDS
 
@@ -66,29 +67,36 @@ def training_set(
         fold_starts[fold + 1] = n_rows
 
     rows, counts = new_matrix(n_rows, n_features + 2), np.zeros(n_rows)
-    means, squares, drawn = np.zeros(n_features), np.zeros(n_features), 0.0
+    width = rows.shape[1]
+    means, squares, drawn = np.zeros(width), np.zeros(width), 0.0
     for i in range(n_rows):
         count = counts[i] = weights[lesions[i]]
         drawn += count
         # Taken about the median, a constant is exactly 0, and one pass loses no digits.
+        given, row = features[lesions[i]], rows[i]
         for j in range(n_features):
-            offset = features[lesions[i], j] - medians[j]
-            offset = rows[i, j] = 0.0 if np.isnan(offset) else offset
-            means[j] += count * offset
-            squares[j] += count * offset * offset
-        rows[i, n_features], rows[i, n_features + 1] = 1.0, response[lesions[i]]
+            offset = given[j] - medians[j]
+            row[j] = 0.0 if np.isnan(offset) else offset
+        for j in range(0, width, LANES):
+            offsets = load(row, j)
+            store(means, j, load(means, j) + count * offsets)
+            store(squares, j, load(squares, j) + count * offsets * offsets)
 
-    inverse_deviations = np.zeros(n_features)
+    inverse_deviations = np.zeros(width)
     for j in range(n_features):
         means[j] /= drawn
         variance = squares[j] / drawn - means[j] * means[j]
         inverse_deviations[j] = 1 / np.sqrt(variance) if variance > CONSTANT**2 else 0.0
     for i in range(n_rows):
-        for j in range(n_features):
-            rows[i, j] = (rows[i, j] - means[j]) * inverse_deviations[j]
+        for j in range(0, width, LANES):
+            offsets = load(rows, (i, j)) - load(means, j)
+            store(rows, (i, j), offsets * load(inverse_deviations, j))
+        rows[i, n_features], rows[i, n_features + 1] = 1.0, response[lesions[i]]
     for j in range(n_features):
         means[j] += medians[j]
-    return TrainingSet(rows, counts, lesions[:n_rows], fold_starts, means, inverse_deviations)
+    return TrainingSet(
+        rows, counts, lesions[:n_rows], fold_starts, means[:n_features], inverse_deviations
+    )
 
 
 @kernel
