@@ -9,6 +9,7 @@ from filelock import FileLock
 from numba import njit
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.event import Event, Listener, install_listener
+from numba.core.types import unliteral
 
 from sureness.progress import console
 
@@ -40,7 +41,8 @@ def _compiled(function: F, fastmath: bool | set[str]) -> F:
             FileLock(folder / "compile.lock", is_singleton=True),
             install_listener("numba:compile", _Announcer()),
         ):
-            return load_or_compile(signature)
+            # Otherwise each constant that one kernel passes to another compiles a copy of its own.
+            return load_or_compile(tuple(map(unliteral, signature)))
 
     dispatcher.compile = compile_alone
     return dispatcher

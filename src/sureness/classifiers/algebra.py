@@ -107,7 +107,7 @@ def factorise(matrix: Floats, size: int, counting: Indices, inverses: Floats) ->
     for k in range(size):
         inverses[k] = 1e-15 * matrix[k, k]  # until row k's turn, the least pivot to believe
     for top in range(0, size, TILE):
-        _add_band(matrix, counting, inverses, np.intp(0), top, top, matrix)
+        _add_band(matrix, counting, inverses, 0, top, top, matrix)
         stop = min(top + TILE, size)
         for k in range(top, stop):
             inverses[k] = -1 / matrix[k, k] if matrix[k, k] > inverses[k] else 0.0

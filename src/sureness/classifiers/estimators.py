@@ -127,4 +127,4 @@ def _merge_copies(rows: Floats, sample_weight: ArrayLike | None) -> tuple[Floats
     rows, weights = rows[weights > 0], weights[weights > 0]
     comparable = np.where(np.isnan(rows), np.inf, rows)
     _, first, copy_of = np.unique(comparable, axis=0, return_index=True, return_inverse=True)
-    return rows[first], np.bincount(copy_of.ravel(), weights)
+    return rows[first], np.bincount(copy_of.ravel(), weights).astype(float)

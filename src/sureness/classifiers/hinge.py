@@ -22,8 +22,8 @@ from sureness.classifiers.lanes import LANES, larger, largest, load, store, tota
 from sureness.classifiers.smoothed import central_slacks
 from sureness.jit import kernel, vector_kernel
 
-TOLERANCE = 1e-10
-MOST_STEPS = 100
+TOLERANCE = 1e-11
+BOLD_STEPS, MOST_STEPS = 25, 200
 
 # The rows of the state, which has a column for each lesion. The method keeps SHORTFALL equal to
 # LOSS - SURPLUS and SPARE to 1 - PULL, and brings PULL · SURPLUS and SPARE · LOSS down to 0.
@@ -43,11 +43,12 @@ def minimise_hinge(
     """
     margins, everyone = np.zeros(len(rows)), np.arange(max(len(rows), size))
     # Settling far lesions early saves most of the work. It is a guess, so it is checked, and
-    # the rare wrong one is made again with more caution.
+    # the rare wrong one is made again with more caution; at last with no guess, from nothing.
     start = model.copy()
     for caution in (1.3, 4.0, np.inf):
         for j in range(len(model)):
-            model[j] = start[j]
+            model[j] = start[j] if caution < np.inf else 0.0
+        gap = gap if caution < np.inf else 1.0
         sides = np.zeros(len(rows))
         solved = _descend(rows, costs, size, model, gap, doubt, caution, sides, everyone)
         project(rows, everyone[: len(rows)], model, margins)
@@ -72,14 +73,14 @@ def _descend(
     counting: Indices,
 ) -> bool:
     width = len(model)
-    state, members = new_matrix(np.intp(N_FIELDS), len(rows)), np.zeros(len(rows), np.intp)
-    system, vectors = new_matrix(width, width), new_matrix(np.intp(3), width)
+    state, members = new_matrix(N_FIELDS, len(rows)), np.zeros(len(rows), np.intp)
+    system, vectors = new_matrix(width, width), new_matrix(3, width)
     step, settled_pull, inverses = vectors[0], vectors[1], vectors[2]
     n = _start(rows, costs, model, gap, state, members)
     cost = _pad(state, n)
     imbalance = 1.0  # bounds how far the model is from the sum of the pulls
 
-    for _ in range(MOST_STEPS):
+    for steps in range(MOST_STEPS):
         kept = _settle(
             rows, state, members, n, caution * (10 * gap + 4.5 * doubt), sides, settled_pull
         )
@@ -87,6 +88,8 @@ def _descend(
             n, imbalance = kept, max(imbalance, gap)
             cost = _pad(state, n)
             gap = _advance(state, n, 0.0)[0] / (2 * cost)
+        # Mehrotra's rule can cycle, so a search that drags on takes steps that must close the gap.
+        bold = steps < BOLD_STEPS
         active = members[:n]
         system.fill(0.0)
         for j in range(size - 1):
@@ -103,11 +106,14 @@ def _descend(
             solve(system, size, inverses, step)
             project(rows, active, step, state[GAIN])
             reach, linear, quadratic = _follow(state, n)
-            length = min(1.0, reach if is_predictor else reach * max(0.99, 1 - gap))
-            next_gap = gap + length * (linear + length * quadratic) / (2 * cost)
             if is_predictor:
-                _aim(state, n, gap * (next_gap / gap) ** 3)
+                length = min(1.0, reach)
+                shrinkage = 1 + length * (linear + length * quadratic) / (2 * cost * gap)
+                _aim(state, n, gap * (shrinkage**3 if bold else 0.3), bold)
 
+        length = min(1.0, reach * (max(0.99, 1 - gap) if bold else 0.9))
+        if not bold and quadratic > 0:
+            length = min(length, -linear / (2 * quadratic))
         for j in range(size):
             model[j] += length * step[j]
         products, doubt = _advance(state, n, length)
@@ -162,10 +168,10 @@ def _stiffen(state: Floats, n: int) -> None:
 
 
 @kernel
-def _aim(state: Floats, n: int, gap: float) -> None:
-    """Aim both products at `gap`, allowing for the predictor's second-order term."""
+def _aim(state: Floats, n: int, gap: float, bold: bool) -> None:
+    """Aim both products at `gap`; if bold, allowing for the predictor's second-order term."""
     for k in range(0, n, LANES):
-        d_pull = load(state, (D_PULL, k))
+        d_pull = (1.0 if bold else 0.0) * load(state, (D_PULL, k))
         surplus = (gap - d_pull * load(state, (D_SURPLUS, k))) / load(state, (PULL, k))
         loss = (gap + d_pull * load(state, (D_LOSS, k))) / load(state, (SPARE, k))
         store(state, (AIM_SURPLUS, k), surplus)

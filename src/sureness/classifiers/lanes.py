@@ -33,7 +33,7 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     kind = kinds[0]
     array = context.make_array(kind)(context, builder, values[0])
     index = cgutils.unpack_tuple(builder, values[1]) if kind.ndim > 1 else [values[1]]
-    if config.BOUNDSCHECK:
+    if config.BOUNDSCHECK:  # type: ignore[attr-defined]
         last = [*index[:-1], builder.add(index[-1], index[-1].type(LANES - 1))]
         cgutils.get_item_pointer(context, builder, kind, array, last, boundscheck=True)
     first = cgutils.get_item_pointer(context, builder, kind, array, index)

@@ -56,7 +56,7 @@ def approach(
     """Improve `model` by conjugate gradients. Returns how far the last step moved a margin."""
     n, everyone = len(rows), np.arange(len(rows))
     margins, gains, pulls = np.zeros(n), np.zeros(n), np.zeros(n)
-    vectors = new_matrix(np.intp(4), size)
+    vectors = new_matrix(4, size)
     downhill, scaled, last_scaled, step = vectors[0], vectors[1], vectors[2], vectors[3]
     project(rows, everyone, model, margins)
     last_steepness, movement = np.inf, 0.0

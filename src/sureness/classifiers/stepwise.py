@@ -114,7 +114,7 @@ def _select(products: _Products, left_out: int, rules: Rules, fit: _Regression) 
     most = max(1.0, distinct / rules.lesions_per_feature)
 
     fit.chosen[0] = ones
-    size = np.intp(1)
+    size = 1
     _regress(products, left_out, fit, size)
     least_unexplained = LEAST_LAMBDA * fit.scatters[response]
     # Brent's test for a cycle: compare each set with one that is renewed ever more rarely.

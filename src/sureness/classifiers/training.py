@@ -59,7 +59,7 @@ def training_set(
     n_lesions, n_features = features.shape
     lesions = np.zeros(n_lesions + 1, np.intp)
     fold_starts = np.zeros(N_FOLDS + 1, np.intp)
-    n_rows = np.intp(0)
+    n_rows = 0
     for fold in range(N_FOLDS):
         for lesion in range(n_lesions):
             lesions[n_rows] = lesion
