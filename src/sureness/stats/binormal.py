@@ -1,6 +1,7 @@
 """The proper binormal ROC curve (Metz and Pan, J Math Psychol 1999;43:1), by maximum likelihood."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -54,7 +55,7 @@ class BinormalFits:
     wilcoxon: Floats
     case: NDArray[np.int64]
 
-    @property
+    @cached_property
     def auc(self) -> Floats:
         return _area(self.d_a, self.c)
 
@@ -96,9 +97,12 @@ def fit_binormal_rows(
     positive: ArrayLike, scores: ArrayLike, included: ArrayLike, n_jobs: int = 1
 ) -> BinormalFits:
     """Fit each row of `scores` (row, case) on the cases that are `included` in that row."""
-    labels, values, chosen = np.asarray(positive, bool), np.asarray(scores), np.asarray(included)
+    labels, chosen = np.asarray(positive, bool), np.asarray(included, bool)
+    values = np.asarray(scores)
     blocks = [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(values), _ROWS_AT_ONCE)]
-    parts = spread(lambda rows: _fit_rows(labels, values[rows], chosen[rows]), blocks, n_jobs=n_jobs)
+    parts = spread(
+        lambda rows: _fit_rows(labels, values[rows], chosen[rows]), blocks, n_jobs=n_jobs
+    )
     return _as_fits(np.concatenate([np.empty((0, 4)), *parts]))
 
 
@@ -138,6 +142,7 @@ def _as_fits(rows: Floats) -> BinormalFits:
 
 
 def _area(d_a: Floats, c: Floats) -> Floats:
+    """At c = 0 the second argument is infinite, which gives Phi(d_a / sqrt 2)."""
     with np.errstate(divide="ignore"):
         return 1 - 2 * owens_t(d_a / np.sqrt(2), (1 - c * c) / (2 * np.abs(c)))
 

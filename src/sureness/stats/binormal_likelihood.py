@@ -21,9 +21,11 @@ from sureness.jit import vector_kernel
 Floats = NDArray[np.float64]
 
 # Rows of the scratch array, which has a column for each cut-off and for each end of the scale.
-WHOLE, PART, DENSITY, FOLD_DENSITY, BY_H, BY_C, RATIO, WEIGHT = range(8)
-GRADIENT, CROSS_H, CROSS_C, DIAGONAL, OFF_DIAGONAL, BEND = range(8, 14)
-N_ROWS = 14
+WHOLE, PART, DENSITY, FOLD_DENSITY, BY_H, BY_C = range(6)  # a class's shares, and their slopes
+RATIO, WEIGHT = 6, 7  # each run's count over its probability, and over the square of that
+GRADIENT, CROSS_H, CROSS_C, OFF_DIAGONAL, PIVOT = range(8, 13)  # the cut-offs' part of the system
+DIAGONAL, BEND = 13, 14  # the diagonal's part that is always positive, and the rest
+N_ROWS = 15
 
 _SMALLEST_PROBABILITY = 1e-150  # its square is still a number
 _FAR = 26.0  # the density here is about as small
@@ -102,6 +104,7 @@ def newton_system(
             p = p if whole == 0 else p + whole
             p = p if count > 0 else 1.0
             impossible += not p > _SMALLEST_PROBABILITY
+            # log p, from the exponent's bits and the series for 2 atanh
             bits = np.float64(p).view(np.int64)
             power = (bits - _ROOT_HALF_BITS) >> 52
             mantissa = np.int64(bits - (power << 52)).view(np.float64)
@@ -140,9 +143,8 @@ def newton_system(
             work[GRADIENT, i] -= slope * (main + fold)
             work[BEND, i] -= slope * slope * (main_bend + fold_bend)
             work[CROSS_H, i] += slope * (sign * main_bend + u * fold_bend)
-            work[CROSS_C, i] += slope * (main_c * main_bend + fold_c * fold_bend) + sign * (
-                main + fold
-            )
+            cross_c = slope * (main_c * main_bend + fold_c * fold_bend) + sign * (main + fold)
+            work[CROSS_C, i] += cross_c
 
         # The products of first derivatives, from the runs below and above each cut-off.
         for i in range(n):

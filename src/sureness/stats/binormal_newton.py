@@ -17,6 +17,7 @@ from sureness.stats.binormal_likelihood import (
     N_ROWS,
     OFF_DIAGONAL,
     PART,
+    PIVOT,
     WHOLE,
     Floats,
     class_shares,
@@ -24,11 +25,10 @@ from sureness.stats.binormal_likelihood import (
 )
 
 MAX_C = 1 - 1e-7
-CHANCE = 1e-6
-"""A climb that comes this near the origin has found the chance line."""
 _EDGE = 0.1
 """Below this h / |c| a curve cannot be told from one with d_a = 0, which has a climb of its own."""
 _MAX_EVALUATIONS = 400
+_MAX_GRID = 64
 
 
 @vector_kernel
@@ -43,7 +43,7 @@ def place_cuts(counts: Floats, h: float, c: float, cuts: Floats, work: Floats) -
         positives += counts[1, k]
     reach = math.sqrt(2 * math.log(negatives + positives)) + 0.3
     lowest, highest = (h / (2 * c), np.inf) if c < 0 else (-np.inf, h / (2 * c))
-    size = max(16, min(len(cuts) // 16 * 8, 64))
+    size = max(16, min(len(cuts) // 16 * 8, _MAX_GRID))
     first, second = max((-h - reach) / (1 - c), lowest), max((h - reach) / (1 + c), lowest)
     first_step = (min((reach - h) / (1 - c), highest) - first) / (size - 1)
     second_step = (min((reach + h) / (1 + c), highest) - second) / (size - 1)
@@ -66,7 +66,7 @@ def place_cuts(counts: Floats, h: float, c: float, cuts: Floats, work: Floats) -
             at += 1
         fraction = (expected[at - 1] - above) / (expected[at - 1] - expected[at])
         cuts[i] = grid[at - 1] + fraction * (grid[at] - grid[at - 1])
-    for row in range(GRADIENT):
+    for row in range(GRADIENT):  # no share lies beyond the table's end, where the grid ran on
         work[row, len(cuts) + 1] = 0.0
 
 
@@ -78,7 +78,6 @@ def _eliminate_cuts(n: int, work: Floats) -> tuple[float, float, float, float, f
     moving the cut-offs alone. Far from a maximum, curvature of the wrong sign is left out.
     """
     exact, inverse, off, i = True, 0.0, 0.0, 0
-    pivots = WHOLE  # free by now
     while i < n:
         bend = work[BEND, i] if exact else abs(work[BEND, i])
         pivot = work[DIAGONAL, i] + bend - off * off * inverse
@@ -86,14 +85,14 @@ def _eliminate_cuts(n: int, work: Floats) -> tuple[float, float, float, float, f
             exact, inverse, off, i = False, 0.0, 0.0, 0
             continue
         inverse, off = 1 / pivot, work[OFF_DIAGONAL, i]
-        work[pivots, i + 1] = inverse
+        work[PIVOT, i] = inverse
         i += 1
     gain = by_h = by_c = hh = hc = cc = g = a = b = factor = 0.0
     for i in range(n):
         g = work[GRADIENT, i] - factor * g
         a = work[CROSS_H, i] - factor * a
         b = work[CROSS_C, i] - factor * b
-        inverse = work[pivots, i + 1]
+        inverse = work[PIVOT, i]
         factor = work[OFF_DIAGONAL, i] * inverse
         work[GRADIENT, i], work[OFF_DIAGONAL, i] = g * inverse, factor
         work[CROSS_H, i], work[CROSS_C, i] = a * inverse, b * inverse
@@ -104,6 +103,40 @@ def _eliminate_cuts(n: int, work: Floats) -> tuple[float, float, float, float, f
         hc += a * b * inverse
         cc += b * b * inverse
     return gain, by_h, by_c, hh, hc, cc
+
+
+@vector_kernel
+def _step(
+    h: float, c: float, by_h: float, by_c: float, hh: float, hc: float, cc: float, turns: bool
+) -> tuple[float, float, float]:
+    """Twice the promised gain, and the step in h and c, solved along the ray and then across it.
+
+    Curvatures count by their size, so that the step always leads uphill.
+    """
+    radius = math.sqrt(h * h + c * c)
+    x, y = h / radius, c / radius
+    outwards = x * by_h + y * by_c
+    stiffness = abs(x * x * hh + 2 * x * y * hc + y * y * cc) + 1e-12
+    along, across = max(outwards / stiffness, -0.99 * radius), 0.0
+    gain = along * (2 * outwards - along * stiffness)
+    if turns:
+        coupling = (x * y * (cc - hh) + (x * x - y * y) * hc) / stiffness
+        sideways = x * by_c - y * by_h - coupling * outwards
+        bend = y * y * hh - 2 * x * y * hc + x * x * cc - coupling * coupling * stiffness
+        across = sideways / (abs(bend) + 1e-12)
+        across = max(-0.3 * radius, min(across, 0.3 * radius))
+        gain += across * sideways
+        along -= coupling * across
+    along = max(-0.99 * radius, min(along, 1.0))
+    step_h, step_c = x * along - y * across, y * along + x * across
+    # Shorten a step that would leave h >= 0, or rush at |c| = 1.
+    room = min(MAX_C, 0.75 + 0.25 * abs(c))
+    shrink = 1.0
+    if abs(c + step_c) > room:
+        shrink = (math.copysign(room, step_c) - c) / step_c
+    if shrink * step_h < -0.99 * h:
+        shrink = -0.99 * h / step_h
+    return gain, shrink * step_h, shrink * step_c
 
 
 @vector_kernel
@@ -133,36 +166,14 @@ def climb(
                 cuts[i] -= length * step[i]
             continue
         best, h, c = value, new_h, new_c
-        radius = math.sqrt(h * h + c * c)
-        if radius < CHANCE or (turns and h < _EDGE * abs(c)):
+        if turns and h < _EDGE * abs(c):
             break
 
-        # The system that is left, outwards along the ray (x, y) and across it.
-        gain, less_h, less_c, less_hh, less_hc, less_cc = _eliminate_cuts(n, work)
-        by_h, by_c = by_h - less_h, by_c - less_c
-        hh, hc, cc = hh - less_hh, hc - less_hc, cc - less_cc
-        x, y = h / radius, c / radius
-        outwards = x * by_h + y * by_c
-        stiffness = abs(x * x * hh + 2 * x * y * hc + y * y * cc) + 1e-12
-        along, across = outwards / stiffness, 0.0
-        gain += along * outwards
-        if turns:
-            coupling = (x * y * (cc - hh) + (x * x - y * y) * hc) / stiffness
-            sideways = x * by_c - y * by_h - coupling * outwards
-            bend = y * y * hh - 2 * x * y * hc + x * x * cc - coupling * coupling * stiffness
-            across = sideways / (abs(bend) + 1e-12)
-            gain += across * sideways
-            across = max(-0.3 * radius, min(across, 0.3 * radius))
-            along -= coupling * across
-        along = max(-0.9 * radius, min(along, 1.0))
-        step_h, step_c = x * along - y * across, y * along + x * across
-        room = min(MAX_C, 0.75 + 0.25 * abs(c))
-        shrink = 1.0
-        if abs(c + step_c) > room:
-            shrink = (math.copysign(room, step_c) - c) / step_c
-        if shrink * step_h < -0.9 * h:
-            shrink = -0.9 * h / step_h
-        step_h, step_c = shrink * step_h, shrink * step_c
+        cuts_gain, less_h, less_c, less_hh, less_hc, less_cc = _eliminate_cuts(n, work)
+        gain, step_h, step_c = _step(
+            h, c, by_h - less_h, by_c - less_c, hh - less_hh, hc - less_hc, cc - less_cc, turns
+        )
+        gain += cuts_gain
         if gain < 2 * tolerance:
             return best + gain / 2, h + step_h, c + step_c
 
@@ -177,4 +188,5 @@ def climb(
 
 @vector_kernel
 def scratch(n_runs: int) -> Floats:
-    return np.zeros((N_ROWS, max(n_runs + 1, 136)))
+    """Working space for a table of up to so many runs, and for the grid of `place_cuts`."""
+    return np.zeros((N_ROWS, max(n_runs, 2 * _MAX_GRID) + 1))

@@ -7,20 +7,27 @@ on a coarse table, and then each peak of that profile is climbed on the full one
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sureness.jit import kernel
 from sureness.stats.binormal_likelihood import Floats
-from sureness.stats.binormal_newton import CHANCE, climb, scratch
+from sureness.stats.binormal_newton import climb, scratch
 
-# Each ray as the angle atan(c / h), from d_a = 0 with c < 0 round to d_a = 0 with c > 0.
-_HALF_FAN = np.arctan2(1, [12, 6.5, 4.8, 3.6, 2.7, 2, 1.3, 0])
-_FAN = np.concatenate([-_HALF_FAN[::-1], _HALF_FAN])
+# Unit rays, from d_a = 0 with c < 0 round to d_a = 0 with c > 0.
+_SHAPES = np.array([0, 1.3, 2, 2.7, 3.6, 4.8, 6.5, 12])  # h / |c|
+_N_RAYS = 2 * len(_SHAPES)
+_RAY_H = np.r_[_SHAPES, _SHAPES[::-1]] / np.hypot(1, np.r_[_SHAPES, _SHAPES[::-1]])
+_RAY_C = np.repeat([-1, 1], len(_SHAPES)) * np.sqrt(1 - _RAY_H**2)
+_TOLERANCE = 1e-8
+_NEAR_CHANCE = 0.02
+_CHANCE = 1e-6
+"""A climb that ends this near the origin has found the chance line."""
 _COARSE_SPACING = 1.2
 _HOPELESS = 8.0
 """The fan is not followed further once the log-likelihood has fallen by this much."""
 _CONTENDER = 3.0
 """A peak this far below the highest on the coarse table may still win on the full one."""
+_LEVEL = 0.1
+"""Rays this near the highest are climbed too: a level stretch can hide two maxima."""
 
 
 @kernel
@@ -54,42 +61,56 @@ def _coarsen(counts: Floats) -> Floats:
 
 
 @kernel
-def _radius(angle: float, area: float) -> float:
-    """Roughly how far along a ray the curve has this area."""
-    h = 0.5 * (-math.log(4 * area * (1 - area)) * math.pi) ** 0.5
-    c = math.tan(math.pi / 2 * (area - 0.5))
-    return 1 / math.sqrt((math.cos(angle) / h) ** 2 + (math.sin(angle) / c) ** 2)
+def _profile(counts: Floats, wilcoxon: float, work: Floats) -> tuple[Floats, Floats, float]:
+    """The best log-likelihood on each ray, how far out it lies, and the highest of them all."""
+    # The curves with this area lie roughly on an ellipse with these half-axes.
+    area = max(wilcoxon, 0.55)
+    h_axis = math.sqrt(-math.pi * math.log(4 * area * (1 - area))) / 2
+    c_axis = math.tan(math.pi / 2 * (area - 0.5))
+    values, radii, highest = np.empty(_N_RAYS), np.empty(_N_RAYS), -np.inf
+    for side in range(2):
+        value = np.inf
+        for outwards in range(_N_RAYS // 2):
+            ray = _N_RAYS // 2 + (outwards if side else -1 - outwards)
+            if value > highest - _HOPELESS:
+                x, y = _RAY_H[ray], _RAY_C[ray]
+                radius = 1 / math.hypot(x / h_axis, y / c_axis)
+                value, h, c = climb(counts, radius * x, radius * y, np.bool_(False), 0.005, work)
+                radii[ray] = math.hypot(h, c)
+            values[ray], highest = value, max(highest, value)
+    return values, radii, highest
+
+
+@kernel
+def _is_promising(values: Floats, ray: int, highest: float) -> bool:
+    """Whether the highest maximum of the full table may lie uphill of this ray."""
+    last = _N_RAYS - 1
+    if values[ray] < highest - _CONTENDER:
+        return False
+    if ray == 0 or ray == last or values[ray] > highest - _LEVEL:
+        return True
+    # A peak at d_a = 0 may lie just inside on the full table, so it hides no neighbour.
+    left = values[ray - 1] if ray > 1 else -np.inf
+    right = values[ray + 1] if ray < last - 1 else -np.inf
+    return values[ray] >= max(left, right)
 
 
 @kernel
 def search(counts: Floats, wilcoxon: float) -> tuple[float, float, float]:
     """(log-likelihood, h, c) at the highest maximum."""
-    work, coarse = scratch(counts.shape[1]), _coarsen(counts)
-    n = len(_FAN)
-    profile, radii = np.empty(n), np.empty(n)
-    highest, area = -np.inf, max(wilcoxon, 0.55)
-    for side in range(2):
-        scale, value = 1.0, np.inf
-        for outwards in range(n // 2):
-            ray = n // 2 + outwards if side else n // 2 - 1 - outwards
-            if value > highest - _HOPELESS:
-                usual = _radius(_FAN[ray], area)
-                h, c = usual * math.cos(_FAN[ray]), usual * math.sin(_FAN[ray])
-                value, h, c = climb(coarse, h, c, side < 0, 0.02, work)
-                radii[ray] = math.sqrt(h * h + c * c)
-            profile[ray], highest = value, max(highest, value)
-
+    work = scratch(counts.shape[1])
+    values, radii, highest = _profile(_coarsen(counts), wilcoxon, work)
     best = (-np.inf, 0.0, 0.0)
-    for ray in range(n):
-        left, right = profile[max(ray - 1, 0)], profile[min(ray + 1, n - 1)]
-        if profile[ray] < max(left, right, highest - _CONTENDER):
+    for ray in range(_N_RAYS):
+        if not _is_promising(values, ray, highest):
             continue
-        # A peak at d_a = 0 is climbed there, and again from just inside.
-        inner = min(max(ray, 1), n - 2)
-        for start in range(min(ray, inner), max(ray, inner) + 1):
-            radius = max(radii[start], 0.02)
-            h, c = radius * math.cos(_FAN[start]), radius * math.sin(_FAN[start])
-            found = climb(counts, h, c, start == inner, 1e-8, work)
-            if found[0] > best[0]:
-                best = found
-    return best if abs(best[1]) + abs(best[2]) > 2 * CHANCE else (best[0], 0.0, 0.0)
+        radius, turns = max(radii[ray], _NEAR_CHANCE), _RAY_H[ray] > 0
+        value, h, c = -np.inf, radius * _RAY_H[ray], radius * _RAY_C[ray]
+        # Turning is slow near the origin, and pointless on a ray that leads straight back to it.
+        if radius == _NEAR_CHANCE or not turns:
+            value, h, c = climb(counts, h, c, np.bool_(False), _TOLERANCE, work)
+        if turns and math.hypot(h, c) > _CHANCE:
+            value, h, c = climb(counts, h, c, turns, _TOLERANCE, work)
+        if value > best[0]:
+            best = (value, h, c) if math.hypot(h, c) > _CHANCE else (value, 0.0, 0.0)
+    return best
