@@ -24,7 +24,7 @@ class Columns:
         A second table with the labels and conditions, joined by identifier.
     features
         Features to use, separated by commas: names, globs, a preset (all, non-size, size,
-        sureness-32) or a file of names.
+        sureness-32), feature codes or a file of names. "all,age" adds a column to the default.
     exclude
         Columns not to use as features, given in the same way.
     """

@@ -1,12 +1,19 @@
 """A checked table of lesions: what every analysis starts from."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+NOT_USED = "not used: "
+"""Begins the role of a column that plays no part."""
+
+_MOST_LEVELS = 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,3 +38,76 @@ class Dataset:
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
     """The files that were read."""
+    selection_used_labels: bool = False
+    """Whether the features come from a list that was chosen with some of these lesions' labels."""
+
+    def columns_by_role(self) -> dict[str, list[str]]:
+        """The input's columns under each role, those in use first."""
+        columns = by_reason(self.roles.items())
+        return dict(sorted(columns.items(), key=lambda item: item[0].startswith(NOT_USED)))
+
+    def left_out_by_reason(self) -> dict[str, list[str]]:
+        return by_reason(self.left_out)
+
+    def missing_values(self) -> list[dict[str, Any]]:
+        """Counts of missing feature values in each class, and at each level of each category."""
+        cells = np.isnan(self.features.to_numpy()).sum(axis=1)
+        classes = np.array(self.class_names)[self.positive.astype(int)]
+        counts = []
+        for by, levels in [("class", classes), *self.categories.items()]:
+            names, codes = np.unique(levels, return_inverse=True)
+            if by != "class" and len(names) > _MOST_LEVELS:
+                continue  # such as the column that pairs lesions
+            for code, name in enumerate(names.tolist()):
+                here = cells[codes == code]
+                counts.append(
+                    {
+                        "by": by,
+                        "level": name,
+                        "lesions": len(here),
+                        "lesions_with_missing": int(np.count_nonzero(here)),
+                        "missing_values": int(here.sum()),
+                    }
+                )
+        return counts if cells.any() else []
+
+    def summary(self) -> dict[str, Any]:
+        """What went into an analysis and what did not, for summary.json."""
+        n_positive = int(self.positive.sum())
+        return {
+            "n_rows": len(self.ids) + len(self.left_out),
+            "n_lesions": len(self.ids),
+            "n_negative": len(self.ids) - n_positive,
+            "n_positive": n_positive,
+            "n_groups": None if self.groups is None else len(np.unique(self.groups)),
+            "n_features": self.features.shape[1],
+            "negative": self.class_names[0],
+            "positive": self.class_names[1],
+            "roles": dict(self.roles),
+            "left_out": [{"id": name, "reason": reason} for name, reason in self.left_out],
+            "missing": self.missing_values(),
+            "selection_used_labels": self.selection_used_labels,
+            "notes": list(self.notes),
+        }
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NewLesions:
+    """Lesions for a trained model to score, in input order."""
+
+    ids: NDArray[np.str_]
+    features: pd.DataFrame
+    """The model's features, under its names and in its order. A missing value is NaN."""
+    positive: NDArray[np.bool_] | None = None
+    """The class of each lesion, if a label was named. Rows without one are then left out."""
+    left_out: tuple[tuple[str, str], ...] = ()
+    notes: tuple[str, ...] = ()
+    sources: tuple[Path, ...] = ()
+
+
+def by_reason(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """The names in (name, reason) pairs, under each reason."""
+    names = defaultdict(list)
+    for name, reason in pairs:
+        names[reason].append(name)
+    return dict(names)

@@ -1,0 +1,82 @@
+"""Matching column names as people type them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from difflib import get_close_matches
+from functools import lru_cache
+
+import pandas as pd
+
+from sureness.errors import InputError
+from sureness.tables.cells import listed
+
+_REPEAT = re.compile(r" \[column \d+\]$")
+_NUMBERED = r"(id|ids|uid|no|nr|num|number|code|name|key|identifier)"
+_PATIENT = re.compile(
+    rf"(anon|anonymi[sz]ed|tcia|study)?(patient|subject|subj|participant|person|pat|pt|case)"
+    rf"{_NUMBERED}?|mrn|pid|medicalrecord{_NUMBERED}"
+)
+_LESION = re.compile(
+    rf"id|uid|identifier|(lesion|tumou?r|sample|study|exam|scan|image|roi|record){_NUMBERED}"
+)
+
+
+@lru_cache(maxsize=2**16)
+def name_key(name: str) -> str:
+    """Equal for "Patient ID" and "patient_id", and for the copies of a repeated header."""
+    return re.sub(r"[\s_]+", "", _REPEAT.sub("", name)).casefold()
+
+
+def distinct_names(headers: Sequence[str]) -> list[str]:
+    """A name of its own for each column: empty and repeated headers are told apart by position."""
+    names = [" ".join(header.split()) or f"Unnamed: {i}" for i, header in enumerate(headers)]
+    repeated = pd.Index(names).duplicated(keep=False)
+    return [f"{name} [column {i + 1}]" if repeated[i] else name for i, name in enumerate(names)]
+
+
+def is_repeat(name: str) -> bool:
+    return _REPEAT.search(name) is not None
+
+
+def names_patient(name: str) -> bool:
+    return _PATIENT.fullmatch(re.sub(r"\W", "", name_key(name))) is not None
+
+
+def names_identifier(name: str) -> bool:
+    return names_patient(name) or _LESION.fullmatch(re.sub(r"\W", "", name_key(name))) is not None
+
+
+def find_column(table: pd.DataFrame, name: str) -> str | None:
+    """The column of this name. Letter case, spaces and underscores matter only to break a tie."""
+    return find_columns(table, [name])[0]
+
+
+def find_columns(table: pd.DataFrame, names: Sequence[str]) -> list[str | None]:
+    by_key = defaultdict(list)
+    for column in table.columns.tolist():
+        by_key[name_key(column)].append(column)
+    found: list[str | None] = []
+    for name in names:
+        matches = by_key[name_key(name)]
+        if len(matches) > 1 and name not in matches:
+            raise InputError(
+                f"Several columns are called {name!r}: {listed(matches)}. Rename all but one, or "
+                "give one of these names exactly."
+            )
+        found.append(name if name in matches else next(iter(matches), None))
+    return found
+
+
+def require_column(table: pd.DataFrame, name: str, source: object) -> str:
+    column = find_column(table, name)
+    if column is None:
+        raise no_such_column(table, name, source)
+    return column
+
+
+def no_such_column(table: pd.DataFrame, name: str, source: object) -> InputError:
+    by_key = {name_key(column): column for column in table.columns}
+    close = [by_key[key] for key in get_close_matches(name_key(name), by_key)]
+    hint = f"Did you mean {listed(close)}?" if close else f"It has {listed(table.columns, 10)}."
+    return InputError(f"{source} has no column {name!r}. {hint}")
