@@ -1,73 +1,329 @@
-"""Fuzzy c-means with exponent 2: one implementation for segmentation and for kinetics."""
+"""Fuzzy c-means with exponent 2: one implementation for segmentation and for kinetics.
 
+Points are taken a tile at a time, so memberships are never stored. Every sum has a fixed order,
+whatever the number of threads and the width of the processor's vectors.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
 from numpy.typing import ArrayLike, NDArray
 
-from sureness.jit import vector_kernel
+from sureness.jit import kernel
+from sureness.parallel import count_jobs
 
 TOLERANCE = 1e-5
 MAX_ITERATIONS = 300
 
+TILE = 64
+"""Points that go through the arithmetic together."""
+LANES = 16
+"""Running totals kept for each sum: as many as the widest vector register holds."""
+PAIRS_PER_THREAD = 1_000_000
+"""Of a point and a class. Fewer take less time than waking a thread does."""
+NEAREST_SQUARED = np.float32(1e-16)
+"""Added to each squared distance, so that a point may lie on a prototype."""
+
+Singles = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    prototypes: NDArray[np.float64]
+    prototypes: Doubles
+    """(class, dimension)."""
     converged: bool
+    """False if the prototypes were still moving at the last iteration allowed."""
 
-    def membership(self, points: ArrayLike, index: int) -> NDArray[np.float32]:
-        closeness = [1 / (_distances(points, p) + np.float32(1e-15)) for p in self.prototypes]
-        return closeness[index] / sum(closeness)
+    def membership(self, points: ArrayLike, index: int) -> Singles:
+        """How far each point belongs to one class, from 0 to 1."""
+        return self._assign(np.asarray(points), range(len(self.prototypes))[index])[1]
 
-    def nearest(self, points: ArrayLike) -> NDArray[np.intp]:
-        return np.argmin([_distances(points, p) for p in self.prototypes], axis=0)
+    def nearest(self, points: ArrayLike) -> NDArray[np.int32]:
+        """The class in which each point's membership is highest; the first, if several tie."""
+        return self._assign(np.asarray(points), 0)[0]
 
-
-def _distances(points: ArrayLike, prototype: NDArray[np.float64]) -> NDArray[np.float32]:
-    offsets = np.asarray(points, np.float32) - prototype.astype(np.float32)
-    return np.einsum("ij,ij->i", offsets, offsets)
+    def _assign(self, points: NDArray[Any], index: int) -> tuple[NDArray[np.int32], Singles]:
+        tiles, prototypes, _, _ = _pack(points, self.prototypes)
+        nearest = np.zeros((len(tiles), TILE), np.int32)
+        membership = np.empty((len(tiles), TILE), np.float32)
+        paired = _in_pairs(prototypes)
+        closeness = _aligned(len(paired), TILE)
+        _classify(tiles, paired, index, closeness, nearest, membership)
+        return nearest.ravel()[: len(points)], membership.ravel()[: len(points)]
 
 
 def fuzzy_c_means(points: ArrayLike, start: ArrayLike, *, n_jobs: int = 1) -> Clusters:
-    """Cluster (n, d) finite points from (k, d) starting prototypes."""
-    columns = np.array(np.transpose(points), np.float32, order="C")
-    prototypes = np.array(start, float)
-    for _ in range(MAX_ITERATIONS):
-        sums = np.zeros((len(prototypes), len(columns) + 1))
-        _add(columns, np.array(prototypes, np.float32, order="C"), sums)
-        previous, prototypes = prototypes, sums[:, :-1] / sums[:, -1:]
-        if np.linalg.norm(prototypes - previous) <= TOLERANCE * np.linalg.norm(prototypes):
-            return Clusters(prototypes, True)
-    return Clusters(prototypes, False)
+    """Cluster (n, d) finite points, from (k, d) starting prototypes.
 
-
-@vector_kernel
-def _add(
-    columns: NDArray[np.float32], prototypes: NDArray[np.float32], sums: NDArray[np.float64]
-) -> None:
+    Alternates u_ik = d_ik⁻² / Σ_l d_il⁻² and v_k = Σ_i u_ik² x_i / Σ_i u_ik² until the prototypes
+    move by less than 1e-5 of their norm, or for 300 iterations.
+    """
+    tiles, prototypes, centre, scale = _pack(np.asarray(points), np.asarray(start, float))
+    if not len(tiles):
+        raise ValueError("There are no points to cluster.")
     k, d = prototypes.shape
-    for first in range(0, columns.shape[1], 256):
-        n = min(256, columns.shape[1] - first)
-        w = np.full((k, n), np.float32(1e-15))
-        total = np.zeros(n, np.float32)
+    # Parts are short enough to sum in float32, and few enough that their sums take little room.
+    part_size = max(64, k // 64)
+    sums = np.empty((math.ceil(len(tiles) / part_size), k, d + 1))
+    worthwhile = max(1, len(tiles) * TILE * (k + 4) // PAIRS_PER_THREAD)
+    n_threads = min(count_jobs(n_jobs), len(sums), worthwhile)
+    bounds = [len(sums) * thread // n_threads for thread in range(n_threads + 1)]
+    paired = _in_pairs(prototypes)
+    jobs = [
+        partial(
+            _sum_parts,
+            tiles[first * part_size : stop * part_size],
+            paired,
+            part_size,
+            sums[first:stop],
+            _aligned(len(paired), TILE),
+            _aligned(d + 1, TILE),
+            _aligned(len(paired), d + 1, LANES),
+        )
+        for first, stop in pairwise(bounds)
+    ]
+    offset = centre * scale
+    # One pool for all iterations: each is too short to pay for starting threads.
+    with ThreadPoolExecutor(n_threads) as pool:
+        for _ in range(MAX_ITERATIONS):
+            others = [pool.submit(job) for job in jobs[1:]]
+            jobs[0]()
+            for other in others:
+                other.result()
+            if converged := _move(prototypes, sums, offset):
+                break
+            paired[:k] = prototypes
+    return Clusters(prototypes / scale + centre, converged)
+
+
+class _Packed(NamedTuple):
+    """Points and prototypes as (x - centre) * scale, which makes the most of float32."""
+
+    tiles: Singles
+    """(tile, dimension, point). An extra last dimension is 1 for a point and 0 for padding."""
+    prototypes: Doubles
+    centre: Doubles
+    scale: float
+
+
+def _pack(points: NDArray[Any], prototypes: Doubles) -> _Packed:
+    n, d = points.shape
+    if prototypes.shape[1] != d:
+        raise ValueError(f"The points have {d} dimensions, the prototypes {prototypes.shape[1]}.")
+    centre = np.median(prototypes, axis=0).astype(np.float32)
+    full, rest = divmod(n, TILE)
+    tiles = _aligned(math.ceil(n / TILE), d + 1, TILE)
+    by_tile = points[: n - rest].reshape(full, TILE, d).transpose(0, 2, 1)
+    np.subtract(by_tile, centre[:, None], out=tiles[:full, :d])
+    tiles[full:, :d, :rest] = (points[n - rest :] - centre).T
+    extent = max(tiles.max(initial=0), -tiles.min(initial=0), abs(prototypes - centre).max())
+    # A power of two is exact. This one keeps the distances' fourth powers within float32.
+    scale = 2.0 ** (16 - math.frexp(extent)[1])
+    tiles *= scale
+    tiles[:full, d] = tiles[full:, d, :rest] = 1
+    moved = np.ascontiguousarray((prototypes - centre) * scale)
+    return _Packed(tiles, moved, centre.astype(float), scale)
+
+
+def _aligned(*shape: int) -> Singles:
+    """Zeros that start on a cache line, since a vector that straddles two loads at half speed."""
+    size = math.prod(shape)
+    memory = np.zeros(size + LANES, np.float32)
+    return memory[-memory.ctypes.data // 4 % LANES :][:size].reshape(shape)
+
+
+def _in_pairs(prototypes: Doubles) -> Singles:
+    """Kernels take two classes a step, to load each point half as often.
+
+    An odd class is paired with one at infinity, to which nothing belongs.
+    """
+    k, d = prototypes.shape
+    return np.vstack([prototypes, np.full((k % 2, d), np.inf)], dtype=np.float32)
+
+
+@kernel
+def _weigh(tiles: Singles, t: int, prototypes: Singles, closeness: Singles) -> Any:
+    """Fill in 1 / d² for each class and point of one tile, and return its sum over classes."""
+    k, d = prototypes.shape
+    total, one = _repeat(np.float32(0)), _repeat(np.float32(1))
+    for c in range(0, k, 2):
+        first = second = _repeat(NEAREST_SQUARED)
+        for j in range(d):
+            x = _load(tiles, t * (d + 1) + j)
+            offset = _subtract(x, _repeat(prototypes[c, j]))
+            first = _multiply_add(offset, offset, first)
+            offset = _subtract(x, _repeat(prototypes[c + 1, j]))
+            second = _multiply_add(offset, offset, second)
+        first, second = _divide(one, first), _divide(one, second)
+        _store(closeness, c, first)
+        _store(closeness, c + 1, second)
+        total = _add(total, _add(first, second))
+    return total
+
+
+@kernel
+def _sum_parts(
+    tiles: Singles,
+    prototypes: Singles,
+    part_size: int,
+    sums: Doubles,
+    closeness: Singles,
+    weighted: Singles,
+    running: Singles,
+) -> None:
+    """Σ u² x and Σ u² for each part and class. The last three arrays are working space."""
+    n_parts, k, width = sums.shape
+    for part in range(n_parts):
+        for t in range(part * part_size, min(len(tiles), (part + 1) * part_size)):
+            # u = closeness / total. The total is the same for every class, so it goes with x.
+            total = _weigh(tiles, t, prototypes, closeness)
+            share = _divide(_repeat(np.float32(1)), _multiply(total, total))
+            for j in range(width):
+                _store(weighted, j, _multiply(_load(tiles, t * width + j), share))
+            for c in range(0, k, 2):
+                first, second = _load(closeness, c), _load(closeness, c + 1)
+                first, second = _multiply(first, first), _multiply(second, second)
+                for j in range(width):
+                    x = _load(weighted, j)
+                    _accumulate(running, c * width + j, first, x)
+                    _accumulate(running, (c + 1) * width + j, second, x)
         for c in range(k):
-            for j in range(d):
-                x = columns[j, first:]
-                for i in range(n):
-                    w[c, i] += (x[i] - prototypes[c, j]) ** 2
-            for i in range(n):
-                w[c, i] = np.float32(1) / w[c, i]
-                total[i] += w[c, i]
+            for j in range(width):
+                lane_sum = 0.0
+                for lane in range(LANES):
+                    lane_sum += running[c, j, lane]
+                    running[c, j, lane] = 0
+                sums[part, c, j] = lane_sum
+
+
+@kernel
+def _move(prototypes: Doubles, sums: Doubles, offset: Doubles) -> bool:
+    """Move each prototype to its weighted mean, and say whether they have settled."""
+    k, d = prototypes.shape
+    total = sums[0]
+    for part in range(1, len(sums)):
         for c in range(k):
-            s = np.float32(0)
-            for i in range(n):
-                w[c, i] = (w[c, i] / total[i]) ** 2
-                s += w[c, i]
-            sums[c, d] += s
-            for j in range(d):
-                x = columns[j, first:]
-                s = np.float32(0)
-                for i in range(n):
-                    s += w[c, i] * x[i]
-                sums[c, j] += s
+            for j in range(d + 1):
+                total[c, j] += sums[part, c, j]
+    moved = norm = 0.0
+    for c in range(k):
+        for j in range(d):
+            # A class has no weight when every point lies on another prototype.
+            mean = total[c, j] / total[c, d] if total[c, d] > 0 else prototypes[c, j]
+            moved += (mean - prototypes[c, j]) ** 2
+            norm += (mean + offset[j]) ** 2
+            prototypes[c, j] = mean
+    return moved <= TOLERANCE**2 * norm
+
+
+@kernel
+def _classify(
+    tiles: Singles,
+    prototypes: Singles,
+    index: int,
+    closeness: Singles,
+    nearest: NDArray[np.int32],
+    membership: Singles,
+) -> None:
+    highest = np.empty(TILE, np.float32)
+    for t in range(len(tiles)):
+        total = _weigh(tiles, t, prototypes, closeness)
+        _store(membership, t, _divide(_load(closeness, index), total))
+        _store(highest, 0, _repeat(np.float32(0)))
+        for c in range(len(prototypes)):
+            for i in range(closeness.shape[1]):
+                if closeness[c, i] > highest[i]:
+                    nearest[t, i], highest[i] = c, closeness[c, i]
+
+
+# Arithmetic on a whole tile. Left to vectorise plain loops, the compiler passes each step through
+# memory and orders sums by the processor. These are LLVM's own vectors, which it splits into
+# whatever registers the processor has.
+
+
+class _TileType(types.Type):
+    pass
+
+
+_TILE = _TileType("sureness.tile")
+_VECTOR = ir.VectorType(ir.FloatType(), TILE)
+register_model(_TileType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _operation(result: Any, emit: Callable[..., Any]) -> Any:
+    """A function for kernels, from one that writes its instructions. Arrays come as addresses."""
+
+    def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+        arguments = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else value
+            for kind, value in zip(
+                signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True
+            )
+        ]
+        return emit(builder, *arguments)
+
+    return intrinsic(lambda _, *kinds: (result(types.StarArgTuple(kinds)), generate))
+
+
+def _address(builder: Any, array: Any, row: Any, width: int) -> Any:
+    first = builder.gep(array, [builder.mul(row, row.type(width))])
+    return builder.bitcast(first, ir.VectorType(ir.FloatType(), width).as_pointer())
+
+
+def _pick(builder: Any, vector: Any, places: Iterable[int]) -> Any:
+    indices = list(places)
+    return builder.shuffle_vector(
+        vector, vector, ir.VectorType(ir.IntType(32), len(indices))(indices)
+    )
+
+
+def _emit_repeat(builder: Any, value: Any) -> Any:
+    vector = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
+    return _pick(builder, vector, [0] * TILE)
+
+
+def _emit_load(builder: Any, array: Any, row: Any) -> Any:
+    return builder.load(_address(builder, array, row, TILE), align=4)
+
+
+def _emit_store(builder: Any, array: Any, row: Any, tile: Any) -> None:
+    builder.store(tile, _address(builder, array, row, TILE), align=4)
+
+
+def _emit_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
+
+
+def _emit_accumulate(builder: Any, array: Any, row: Any, a: Any, b: Any) -> None:
+    """Add the products of two tiles to a row of running totals."""
+    address = _address(builder, array, row, LANES)
+    total = builder.load(address, align=4)
+    for first in range(0, TILE, LANES):
+        factors = (_pick(builder, tile, range(first, first + LANES)) for tile in (a, b))
+        total = _emit_multiply_add(builder, *factors, total)
+    builder.store(total, address, align=4)
+
+
+_add = _operation(_TILE, ir.IRBuilder.fadd)
+_subtract = _operation(_TILE, ir.IRBuilder.fsub)
+_multiply = _operation(_TILE, ir.IRBuilder.fmul)
+_divide = _operation(_TILE, ir.IRBuilder.fdiv)
+_multiply_add = _operation(_TILE, _emit_multiply_add)
+_repeat = _operation(_TILE, _emit_repeat)
+# An array's rows are counted through all its leading axes.
+_load = _operation(_TILE, _emit_load)
+_store = _operation(types.none, _emit_store)
+_accumulate = _operation(types.none, _emit_accumulate)
