@@ -1,0 +1,69 @@
+"""The sureness paper's experiment, beside the loop that one would write with scikit-learn."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import PredefinedSplit
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import sureness
+from benchmarks.cohorts import Population
+from benchmarks.timing import Row, best_time
+from sureness.stats.resampling import draw_resamples
+
+N_RESAMPLES = 2000
+
+
+def peer_resample(features, positive, counts, folds):
+    """Each classifier's outputs for the test lesions, and its Wilcoxon area on them."""
+    drawn = counts > 0
+    scaled = StandardScaler().fit(features, sample_weight=counts).transform(features)
+    lda = LinearDiscriminantAnalysis().fit(scaled.repeat(counts, 0), positive.repeat(counts))
+    # Distinct lesions with weights, which libsvm solves faster than repeated rows.
+    balance = dict(enumerate(counts.sum() / (2 * np.bincount(positive, counts))))
+    svm = CalibratedClassifierCV(
+        SVC(kernel="linear", class_weight=balance), cv=PredefinedSplit(folds[drawn]), ensemble=False
+    ).fit(scaled[drawn], positive[drawn], sample_weight=counts[drawn])
+    outputs = np.array([model.predict_proba(scaled)[:, 1] for model in (lda, svm)])
+    areas = [roc_auc_score(positive[~drawn], row[~drawn]) for row in outputs]
+    return np.where(drawn, np.nan, outputs), areas
+
+
+def peer(features, positive):
+    resamples = draw_resamples(positive, None, N_RESAMPLES, 0)
+    outputs, areas = zip(
+        *Parallel(n_jobs=-1)(
+            delayed(peer_resample)(features, positive, counts.astype(int), folds)
+            for counts, folds in zip(resamples.counts, resamples.folds, strict=False)
+        ),
+        strict=True,
+    )
+    low, high = np.nanquantile(outputs, [0.025, 0.975], axis=0)
+    return 1 - (high - low), np.median(areas, axis=0)
+
+
+def ours(features, positive):
+    result = sureness.evaluate(features, positive, n_resamples=N_RESAMPLES)
+    return result.lesions, result.summary()["classifiers"]
+
+
+def measure() -> Iterator[Row]:
+    # Another population than the one that the solver was tuned on.
+    features, positive = Population(seed=7).draw(201, 851, np.random.default_rng(7))
+    seconds, (lesions, classifiers) = best_time(lambda: ours(features, positive), repeats=4)
+    peer_seconds, (surenesses, areas) = best_time(lambda: peer(features, positive), repeats=1)
+    area_gap = abs(classifiers["svm"]["oob_wilcoxon_auc"]["median"] - areas[1])
+    sureness_gap = np.abs(lesions.svm_sureness - surenesses[1]).max()
+    assert area_gap < 1e-3 and sureness_gap < 0.01, (area_gap, sureness_gap)
+    yield Row(
+        "`evaluate`: 201 + 851 lesions, 32 features, 2000 resamples",
+        seconds,
+        "scikit-learn loop under joblib",
+        peer_seconds,
+        f"SVM: AUC within {area_gap:.0e}, each sureness within {sureness_gap:.0e}",
+    )
