@@ -1,6 +1,7 @@
 """How the features are measured."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal, get_args
 
 from sureness.errors import InputError
@@ -29,7 +30,10 @@ class FeatureSettings:
     resample: bool = True
 
     def __post_init__(self) -> None:
-        if self.grey_levels not in range(2, MOST_GREY_LEVELS + 1):
+        if (
+            not isinstance(self.grey_levels, Integral)
+            or not 2 <= self.grey_levels <= MOST_GREY_LEVELS
+        ):
             raise InputError(
                 f"The number of grey levels is {self.grey_levels!r}. "
                 f"Give a whole number from 2 to {MOST_GREY_LEVELS}."
