@@ -1,3 +1,4 @@
+from .api.extraction import extract_cohort as extract_cohort
 from .errors import InputError as InputError
 from .errors import LesionError as LesionError
 from .image import Grid as Grid
@@ -7,3 +8,5 @@ from .classifiers.estimators import CalibratedSVM as CalibratedSVM
 from .classifiers.estimators import StepwiseLDA as StepwiseLDA
 from .stats.binormal import fit_proper_binormal as fit_proper_binormal
 from .segmentation.seeded import segment as segment
+from .features.extraction import extract_features as extract_features
+from .settings.features import FeatureSettings as FeatureSettings

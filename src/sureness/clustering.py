@@ -312,8 +312,8 @@ def _emit_accumulate(builder: Any, array: Any, row: Any, a: Any, b: Any) -> None
     address = _address(builder, array, row, LANES)
     total = builder.load(address, align=4)
     for first in range(0, TILE, LANES):
-        factors = (_pick(builder, tile, range(first, first + LANES)) for tile in (a, b))
-        total = _emit_multiply_add(builder, *factors, total)
+        x, y = (_pick(builder, tile, range(first, first + LANES)) for tile in (a, b))
+        total = _emit_multiply_add(builder, x, y, total)
     builder.store(total, address, align=4)
 
 

@@ -23,10 +23,11 @@ def print_dataset(dataset: "Dataset") -> None:
     """The classes, each column's role and the rows left out, on standard error."""
     about = dataset.summary()
     patients = f" of {about['n_groups']:,} patients" if about["n_groups"] else ""
-    lines = [
-        f"{about['n_lesions']:,} lesions{patients}: {about['n_positive']:,} positive "
-        f"({about['positive']}), {about['n_negative']:,} negative ({about['negative']})"
-    ]
+    classes = (
+        f"{about['n_' + side]:,} {side}" + ("" if about[side] == side else f" ({about[side]})")
+        for side in ("positive", "negative")
+    )
+    lines = [f"{about['n_lesions']:,} lesions{patients}: {', '.join(classes)}"]
     lines += [f"  {role}: {_some(names)}" for role, names in dataset.columns_by_role().items()]
     if missing := [entry for entry in about["missing"] if entry["missing_values"]]:
         counts = [f"{e['missing_values']:,} in {e['by']} {e['level']}" for e in missing]

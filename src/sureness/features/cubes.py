@@ -15,13 +15,19 @@ from numpy.typing import NDArray
 from sureness import limits
 from sureness.image import Box
 
-LARGEST_DENOMINATOR = 100
+PARTS = 997
+"""Proportions are kept to one part in this many: a prime, so no real spacing is borderline."""
 
 
 def voxel_proportions(spacing_mm: NDArray[np.float64]) -> list[Fraction]:
     """Each side over the shortest, as a simple fraction: 1.9999999 and 2.0000001 both give 2."""
-    ratios = spacing_mm / spacing_mm.min()
-    return [Fraction(ratio).limit_denominator(LARGEST_DENOMINATOR) for ratio in ratios]
+    return [_simplest_fraction(ratio) for ratio in spacing_mm / spacing_mm.min()]
+
+
+def _simplest_fraction(ratio: float) -> Fraction:
+    multiples = ratio * np.arange(1, PARTS)
+    first = int(np.argmax(abs(multiples - multiples.round()) < multiples / PARTS))
+    return Fraction(round(multiples[first]), first + 1)
 
 
 def resample_to_cubes(

@@ -11,7 +11,7 @@ from sureness.jit import kernel
 
 def measure_geometry(mask: NDArray[np.bool_], spacing_mm: NDArray[np.float64]) -> Measures:
     """The mask has one voxel or more."""
-    mask = np.require(mask, bool, "CW")
+    mask = np.ascontiguousarray(mask)
     count = np.count_nonzero(mask)
     voxel_volume = float(np.prod(spacing_mm))
     volume = count * voxel_volume

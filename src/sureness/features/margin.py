@@ -65,5 +65,5 @@ def _radial_variance(gradients: NDArray[np.float64], offsets: NDArray[np.float64
             cosines = abs((gradient * offsets).sum(axis=0))[directed] / lengths[directed]
             # A cosine of exactly 3/5 goes to the upper bin, however it was rounded.
             bins = np.minimum(BINS * cosines + 1e-9, BINS - 1).astype(int)
-            variances.append(np.var(np.bincount(bins, minlength=BINS) / len(bins)))
+            variances.append(float(np.var(np.bincount(bins, minlength=BINS) / len(bins))))
     return max(variances, default=Undefined("enhancement does not change across the margin"))

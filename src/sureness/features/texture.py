@@ -86,19 +86,19 @@ def describe_matrix(p: NDArray[np.float64]) -> Measures:
     """The features of a symmetric matrix that sums to 1."""
     index = np.arange(len(p))
     marginal = p.sum(axis=0)
-    differences = np.bincount(abs(index[:, None] - index).ravel(), p.ravel())
-    sums = np.bincount((index[:, None] + index).ravel(), p.ravel())
+    differences = np.bincount(abs(index[:, None] - index).ravel(), p.ravel()).astype(float)
+    sums = np.bincount((index[:, None] + index).ravel(), p.ravel()).astype(float)
     deviations = index - marginal @ index
     variance = _variance(marginal)
     entropy, marginal_entropy = _entropy(p), _entropy(marginal)
     information = max(0.0, 2 * marginal_entropy - entropy)
     measures: Measures = {
-        "T1": differences @ index**2,
+        "T1": float(differences @ index**2),
         "T3": _entropy(differences),
         "T4": _variance(differences),
         "T5": (p**2).sum(),
         "T6": entropy,
-        "T7": differences @ (1 / (1 + index)),
+        "T7": float(differences @ (1 / (1 + index))),
         "T9": math.sqrt(-math.expm1(-2 * information)),
         "T11": 2 * (marginal @ index + 1),
         "T12": _entropy(sums),
@@ -120,10 +120,10 @@ def describe_matrix(p: NDArray[np.float64]) -> Measures:
 
 def _entropy(p: NDArray[np.float64]) -> float:
     positive = p[p > 0]
-    return abs(positive @ np.log(positive))
+    return abs(float(positive @ np.log(positive)))
 
 
 def _variance(p: NDArray[np.float64]) -> float:
     """Of a variable that takes consecutive whole values with these probabilities."""
     values = np.arange(len(p))
-    return p @ (values - p @ values) ** 2
+    return float(p @ (values - p @ values) ** 2)

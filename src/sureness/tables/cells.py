@@ -1,8 +1,9 @@
 """What a cell means: text, a number, a level of a category, or nothing."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from sureness.errors import InputError
 
-Cells = pa.ChunkedArray
+Cells: TypeAlias = pa.ChunkedArray
 """One column as stripped text, without nulls."""
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -28,8 +29,8 @@ _NO_NUMBER = pa.array(
 _SPACED = r"^[+-]?\d{1,3}([ '\x{2019}\x{a0}\x{202f}\x{2009}]\d{3})+(\.\d*)?$"
 _COMMA_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _MEANT_AS_NUMBER = (
-    r"^[+\-\x{2212}]?(\d*|\d{1,3}([., '\x{2019}\x{a0}\x{202f}\x{2009}]\d{3})+)"
-    r"[.,]?\d+([eE][+-]?\d+)? ?%?$"
+    r"^[+\-−–(<>~]? ?(\d*|\d{1,3}([., '\x{2019}\x{a0}\x{202f}\x{2009}]\d{3})+)"
+    r"[.,]?\d+([eE][+-]?\d+)? ?[%)-]?$"
 )
 
 
@@ -68,7 +69,8 @@ def to_levels(table: pd.DataFrame, column: str) -> NDArray[np.str_]:
 
 def level_key(text: str) -> str:
     """Equal for two spellings of one level: "Benign" and "benign ", or "1", "1.0" and "TRUE"."""
-    key = re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", " ".join(text.split()).casefold())
+    words = unicodedata.normalize("NFKC", text).casefold().split()
+    key = re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", " ".join(words))
     return {"true": "1", "false": "0"}.get(key, key)
 
 
@@ -115,7 +117,7 @@ def _parse_text(cells: Cells) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         numbers = pc.cast(pc.if_else(missing, "nan", cells), pa.float64())
         return numbers.to_numpy(), np.zeros(len(cells), dtype=bool)
     except pa.ArrowInvalid:
-        cells = _without_grouping(pc.replace_substring(cells, "−", "-"))
+        cells = _without_grouping(pc.replace_substring_regex(cells, r"^[−–](\.?\d)", r"-\1"))
     readable = pc.match_substring_regex(cells, NUMBER)
     numbers = pc.cast(pc.if_else(readable, cells, "nan"), pa.float64())
     missing = pc.is_in(pc.utf8_lower(cells), _NO_NUMBER)

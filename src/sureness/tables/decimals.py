@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sureness.errors import InputError
 from sureness.tables.cells import Cells, count_matches
 
-_SIGN = r"^[+\-\x{2212}]?"
+_SIGN = r"^[+\-−–]?"
 _WITH_COMMA = _SIGN + r"(\d*|\d{1,3}([. \x{a0}\x{202f}]\d{3})+),\d+([eE][+-]?\d+)?$"
 _WITH_POINT = _SIGN + r"(\d*|\d{1,3}(,\d{3})+)\.\d+([eE][+-]?\d+)?$"
 _EITHER_COMMA = _SIGN + r"[1-9]\d{0,2},\d{3}$"

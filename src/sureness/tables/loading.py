@@ -12,14 +12,14 @@ from sureness.catalogue import find_feature
 from sureness.errors import InputError
 from sureness.settings.tables import Columns
 from sureness.tables.assembly import Plan, assemble
-from sureness.tables.cells import listed, to_numbers
+from sureness.tables.cells import cells_of, listed, to_numbers
 from sureness.tables.choosing import Choice
 from sureness.tables.dataset import Dataset, NewLesions
 from sureness.tables.labels import Classes
-from sureness.tables.names import find_column, find_columns, require_column
+from sureness.tables.names import find_columns, require_column
 from sureness.tables.reading import frame_table
 from sureness.tables.roles import catalogue_columns
-from sureness.tables.rows import Rows, open_rows
+from sureness.tables.rows import Rows, default_id, open_rows
 
 
 def load_dataset(
@@ -76,7 +76,7 @@ def dataset_from_arrays(
     table = frame_table(_as_frame(X), "X")
     positive = _as_classes(y, len(table))
     label = _column_of(table, y)
-    id_column = find_column(table, "id") if ids is None else _attach(table, "ids", ids)
+    id_column = default_id(table, X) if ids is None else _attach(table, "ids", ids)
     found = {name: _attach(table, name, values) for name, values in categories.items()}
     plan = Plan(
         label=label,
@@ -199,11 +199,12 @@ def _column_of(table: pd.DataFrame, values: object) -> str | None:
 
 
 def _attach(table: pd.DataFrame, name: str, values: ArrayLike) -> str:
-    """Put values in the table: in place of the column that they came from, else in a new one."""
+    """The column of the table that holds these values, which is added if X had none."""
     series = _as_series(values, name, len(table))
-    column = _column_of(table, values)
-    if column is None:
-        column = name if name not in table else f"{name} (given)"
+    column = _column_of(table, values) or name
+    if column in table and cells_of(table, column) == cells_of(series.to_frame(name), name):
+        return column
+    column = name if name not in table else f"{name} (given)"
     with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
         table[column] = series.array
     return column

@@ -1,6 +1,7 @@
 """Matching column names as people type them."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -25,7 +26,8 @@ _LESION = re.compile(
 @lru_cache(maxsize=2**16)
 def name_key(name: str) -> str:
     """Equal for "Patient ID" and "patient_id", and for the copies of a repeated header."""
-    return re.sub(r"[\s_]+", "", _REPEAT.sub("", name)).casefold()
+    name = unicodedata.normalize("NFC", _REPEAT.sub("", name))
+    return re.sub(r"[\s_]+", "", name).casefold()
 
 
 def distinct_names(headers: Sequence[str]) -> list[str]:

@@ -110,4 +110,4 @@ class Candidates:
             return True
         # A patient's number repeats with each lesion, but still counts up through the table.
         steps = np.diff(values)
-        return np.count_nonzero(steps == 1) >= 20 and np.mean(np.isin(steps, (0, 1))) >= 0.95
+        return bool((steps == 1).sum() >= 20 and np.mean(np.isin(steps, (0, 1))) >= 0.95)

@@ -96,7 +96,7 @@ def open_rows(table: Path | str | pd.DataFrame, id_name: str | None, expect: Ite
         source, sources = str(table), [Path(table)]
         frame = read_table(Path(table), [id_name or "id", *expect])
         notes = reading_notes(frame)
-    id_column = require_column(frame, id_name, source) if id_name else find_column(frame, "id")
+    id_column = require_column(frame, id_name, source) if id_name else default_id(frame, table)
     rows = Rows(frame, source, id_column, notes, sources)
     if id_column is None and (others := [name for name in frame if names_identifier(name)]):
         rows.notes.append(
@@ -104,6 +104,12 @@ def open_rows(table: Path | str | pd.DataFrame, id_name: str | None, expect: Ite
         )
     rows.leave_out_failures()
     return rows
+
+
+def default_id(table: pd.DataFrame, given: object) -> str | None:
+    """A column named "id", else the one that was the index of the DataFrame given."""
+    index = given.index.name if isinstance(given, pd.DataFrame) else None
+    return find_column(table, "id") or (None if index is None else find_column(table, str(index)))
 
 
 def read_groups(rows: Rows, column: str) -> NDArray[np.str_]:
