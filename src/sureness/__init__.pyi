@@ -10,3 +10,6 @@ from .stats.binormal import fit_proper_binormal as fit_proper_binormal
 from .segmentation.seeded import segment as segment
 from .features.extraction import extract_features as extract_features
 from .settings.features import FeatureSettings as FeatureSettings
+from .readers.masks import read_mask as read_mask
+from .readers.study import inspect_study as inspect_study
+from .readers.study import read_study as read_study

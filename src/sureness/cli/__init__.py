@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from sureness.cli.extract import extract
 from sureness.errors import InputError
 
 app = App(
@@ -13,6 +14,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
+app.command(extract)
 
 BAD_INPUT = 2
 INTERRUPTED = 130

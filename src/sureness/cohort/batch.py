@@ -1,0 +1,123 @@
+"""Every lesion of a manifest: what an earlier run finished is kept, and the rest is spread."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from sureness.cohort.case import Case
+from sureness.cohort.manifest import Manifest
+from sureness.cohort.measuring import check_case
+from sureness.cohort.records import Outcome, Record
+from sureness.cohort.store import LesionStore
+from sureness.cohort.work import Draw, StudyCases, StudyWork, crashed, failure
+from sureness.errors import InputError
+from sureness.parallel import as_finished, jobs_for_each
+from sureness.progress import console, track
+from sureness.readers.study import study_files
+from sureness.settings.extraction import ExtractionSettings
+
+
+def measure_cohort(
+    manifest: Manifest,
+    store: LesionStore | None,
+    settings: ExtractionSettings,
+    draw_overlay: Draw,
+    n_jobs: int,
+) -> dict[str, Record]:
+    """A record for each case, in the manifest's order. With a store, its files are written too."""
+    records = {case.id: record for case in manifest.cases if (record := _without_work(case))}
+    pending = [case for case in manifest.cases if case.id not in records]
+    # One study is not worth a process. Among several, the last one left may be one that crashes.
+    isolated = len(_by_study(pending)) > 1
+    fingerprints: dict[str, str] = {}
+    if store:
+        store.folder.protect(path for case in manifest.cases for path in _named_files(case))
+        fingerprints = dict(_fingerprints(pending, settings))
+        earlier = {i: record for i, mark in fingerprints.items() if (record := store.load(i, mark))}
+        if earlier:
+            console.print(f"{len(earlier):,} of {len(pending):,} lesions are already done.")
+        records |= earlier
+        pending = [case for case in pending if case.id not in earlier]
+        store.check(case.id for case in pending)
+        store.keep_only(earlier)
+
+    studies = _by_study(pending)
+    finished = as_finished(
+        StudyWork(settings, draw_overlay if store else None, jobs_for_each(len(studies), n_jobs)),
+        studies,
+        n_jobs=n_jobs,
+        on="processes",
+        label="Measuring studies",
+        if_crashed=crashed if isolated else None,
+    )
+    with closing(finished):
+        for index, outcomes in finished:
+            for case, outcome in zip(studies[index][1], outcomes, strict=True):
+                records[case.id] = _with_short_paths(outcome.record, manifest.path.parent)
+                if store:
+                    kept = Outcome(records[case.id], outcome.mask, outcome.overlay)
+                    store.save(case.id, fingerprints[case.id], kept)
+    return {case.id: records[case.id] for case in manifest.cases}
+
+
+def _without_work(case: Case) -> Record | None:
+    if case.decision == "rejected":
+        return Record("rejected", ["Rejected in the workstation."])
+    try:
+        check_case(case)
+    except InputError as error:
+        return failure(error)
+    return None
+
+
+def _by_study(cases: Iterable[Case]) -> list[StudyCases]:
+    groups = defaultdict(list)
+    for case in cases:
+        if case.study:
+            groups[case.study].append(case)
+    return list(groups.items())
+
+
+def _named_files(case: Case) -> list[Path]:
+    return [*case.location.files, *([case.study] if case.study else [])]
+
+
+def _fingerprints(cases: Sequence[Case], settings: ExtractionSettings) -> Iterator[tuple[str, str]]:
+    """For each case, a digest of everything that its result depends on."""
+    code, studies = version("sureness"), _by_study(cases)
+    for study, lesions in track(studies, len(studies), "Looking for changes"):
+        images = []
+        with suppress(InputError, OSError):  # the worker will meet this too, and report it
+            images = study_files(study)
+        stamps = _stamps(images)
+        for case in lesions:
+            asked = case.id, case.study, case.frames, case.location, _stamps(case.location.files)
+            yield (
+                case.id,
+                hashlib.sha256(repr((code, settings, asked, stamps)).encode()).hexdigest(),
+            )
+
+
+def _stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    """Hashing the images would cost more than measuring them.
+
+    The change time shows a replaced file even if a copy or an archive kept its modification time.
+    """
+    stamps = []
+    for path in paths:
+        with suppress(OSError):
+            status = path.stat()
+            stamps.append((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return sorted(stamps)
+
+
+def _with_short_paths(record: Record, root: Path) -> Record:
+    """Paths as the manifest has them, so that the table does not depend on where it was made."""
+    if root == root.parent:
+        return record
+    return replace(record, notes=[note.replace(f"{root}{os.sep}", "") for note in record.notes])

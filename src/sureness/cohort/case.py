@@ -1,0 +1,55 @@
+"""One lesion to be measured: where its study is, and where in the study it lies."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Point = tuple[float, ...]
+Decision = Literal["accepted", "rejected"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frames:
+    """What the manifest says about a study's frames, as `read_study` takes it."""
+
+    times: tuple[float, ...] | None = None
+    injection_time: float | None = None
+    pre_contrast: int = 1
+    series: tuple[int, ...] | None = None
+    kind: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Location:
+    """At most one kind of seed, perhaps with a box. A mask takes the place of both."""
+
+    seed_ras: Point | None = None
+    seed_voxel: Point | None = None
+    seed_file: Path | None = None
+    corners_ras: tuple[Point, ...] | None = None
+    mask: Path | None = None
+    segment: str | None = None
+
+    def __bool__(self) -> bool:
+        return any((self.seed_ras, self.seed_voxel, self.seed_file, self.corners_ras, self.mask))
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.seed_file, self.mask) if path]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    id: str
+    study: Path | None
+    """None if the row does not say how to open it; `fault` then says why."""
+    frames: Frames = field(default_factory=Frames)
+    location: Location = field(default_factory=Location)
+    """False while the lesion has no seed, box or mask."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The manifest's other cells, as text."""
+    fault: str | None = None
+    """Why the row cannot be used."""
+    decision: Decision | None = None
+    added_to: str | None = None
+    """For a lesion that is not in the manifest: the row in whose study it was marked."""

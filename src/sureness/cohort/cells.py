@@ -1,0 +1,94 @@
+"""A manifest's cells, as people type them."""
+
+import math
+import re
+from pathlib import Path
+
+from sureness.errors import InputError
+
+DAY_S = 86_400
+CLOCK = re.compile(r"(\d{1,2}):([0-5]\d):([0-5]\d(?:[.,]\d*)?)")
+DICOM_CLOCK = re.compile(r"([01]\d|2[0-3])[0-5]\d[0-5]\d(\.\d*)?")
+UNIT = re.compile(r"(?<=\d)\s*(seconds?|secs?|s|minutes?|mins?)\b", re.IGNORECASE)
+
+
+def parse_path(text: str, root: Path) -> Path:
+    """Windows separators and the quotes that Explorer's "copy as path" adds are accepted."""
+    path = Path(text.strip('"').replace("\\", "/"))
+    return root / (path.expanduser() if path.parts[:1] == ("~",) else path)
+
+
+def parse_number(text: str, column: str) -> float:
+    try:
+        number = float(text.replace("−", "-").replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{column} is {text!r}, and must be a number.")
+    return number
+
+
+def parse_count(text: str, column: str) -> int:
+    number = parse_number(text, column)
+    if number < 1 or not number.is_integer():
+        raise InputError(f"{column} is {text!r}, and must be a whole number of 1 or more.")
+    return int(number)
+
+
+def parse_series(text: str) -> tuple[int, ...]:
+    words = [re.fullmatch(r"(\d+)(\.0)?", word) for word in re.findall(r"[^\s,;|\[\]()]+", text)]
+    if not (words and all(words)):
+        raise InputError(f"series is {text!r}. List the series numbers with spaces, as in 2 4 7.")
+    return tuple(int(word[1]) for word in words if word)
+
+
+def parse_times(times: str, injection: str) -> tuple[tuple[float, ...] | None, float | None]:
+    """The frames' start times and the injection's, in seconds on one clock; None where empty."""
+    starts = _seconds(times, "times") if times else None
+    if not injection:
+        return starts, None
+    if (":" in injection) != (":" in times):
+        raise InputError(
+            f"injection_time is {injection!r} and times is {times!r}. "
+            "Give both in seconds, or both as hh:mm:ss."
+        )
+    moment, *others = _seconds(injection.replace(",", "."), "injection_time")
+    if others:
+        raise InputError(f"injection_time is {injection!r}, and must be one time.")
+    after_midnight = starts and ":" in injection and moment < starts[0] - DAY_S / 2
+    return starts, moment + DAY_S if after_midnight else moment
+
+
+def _seconds(text: str, column: str) -> tuple[float, ...]:
+    words = _words(UNIT.sub("", text))
+    clocks = [clock for word in words if (clock := CLOCK.fullmatch(word))]
+    if clocks and len(clocks) == len(words):
+        day = [3600 * int(c[1]) + 60 * int(c[2]) + parse_number(c[3], column) for c in clocks]
+        return tuple(time + DAY_S * (time < day[0] - DAY_S / 2) for time in day)
+    units = {unit[0].lower() for unit in UNIT.findall(text)}
+    if doubt := _doubt(words, units):
+        raise InputError(
+            f"{column} is {text!r}, {doubt}. Give seconds, as in 0 60.5 120, or hh:mm:ss."
+        )
+    scale = 60 if units == {"m"} else 1
+    return tuple(scale * parse_number(word, f"An entry of {column}") for word in words)
+
+
+def _words(text: str) -> list[str]:
+    """Commas separate the numbers, unless something else does: then they are decimal commas."""
+    words = [word.strip(",") for word in re.findall(r"[^\s;|/\[\]()]+", text)]
+    return [word for word in (words[0].split(",") if len(words) == 1 else words) if word]
+
+
+def _doubt(words: list[str], units: set[str]) -> str | None:
+    if not words:
+        return "which holds no number"
+    if len(units) > 1:
+        return "which mixes units"
+    if any(":" in word for word in words):
+        return "which could be hours and minutes, or minutes and seconds"
+    if any(re.search(r"[1-9]\d*,\d{3}(\.|$)", word) for word in words):
+        return "where a comma could mark thousands or decimals"
+    if len(words) > 1 and not units and all(map(DICOM_CLOCK.fullmatch, words)):
+        return "which looks like DICOM's hhmmss"
+    return None

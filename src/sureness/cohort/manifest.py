@@ -1,0 +1,173 @@
+"""The manifest: a table with one row a lesion."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from sureness.cohort.case import Case, Frames, Location, Point
+from sureness.cohort.cells import parse_count, parse_number, parse_path, parse_series, parse_times
+from sureness.errors import InputError
+from sureness.image import LPS_TO_RAS
+from sureness.tables.cells import listed, to_text
+from sureness.tables.reading import find_column, read_table, reading_notes
+
+SEEDS = {
+    "lps": ("seed_l", "seed_p", "seed_s"),
+    "ras": ("seed_r", "seed_a", "seed_s"),
+    "voxel": ("seed_i", "seed_j", "seed_k"),
+}
+SEED_COLUMNS = (*dict.fromkeys(name for names in SEEDS.values() for name in names), "seed_file")
+FRAME_COLUMNS = ("times", "injection_time", "pre_contrast", "series", "image_kind")
+COLUMNS = ("study", *SEED_COLUMNS, "mask", "segment", *FRAME_COLUMNS)
+SEED_ADVICE = (
+    "Give seed_l, seed_p and seed_s (LPS mm, as DICOM has it), seed_r, seed_a and seed_s (RAS mm), "
+    "seed_i, seed_j and seed_k (voxels), seed_file or mask; or click in `sureness view`."
+)
+IMAGE_SUFFIX = re.compile(r"\.(nii|nii\.gz|nrrd|nhdr|dcm)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    path: Path
+    """Absolute. The table, or the one study that stands in for a table."""
+    cases: tuple[Case, ...]
+    columns: tuple[str, ...] = ()
+    """Those that are carried into the feature table."""
+    id_column: str = "id"
+    notes: tuple[str, ...] = ()
+
+    @property
+    def marks_path(self) -> Path:
+        return self.path.with_name(f"{self.path.name}.marks.json")
+
+    @property
+    def sources(self) -> list[Path]:
+        """The files that say what to measure."""
+        return [path for path in (self.path, self.marks_path) if path.is_file()]
+
+    def case(self, case_id: str) -> Case:
+        for case in self.cases:
+            if case.id == case_id:
+                return case
+        raise InputError(f"{self.path.name} has no lesion {case_id!r}.")
+
+
+def read_manifest(
+    path: Path | str, require_seeds: bool = True, *, id_column: str | None = None
+) -> Manifest:
+    """The rows as they are written; `marks.apply_marks` adds the workstation's changes.
+
+    A study folder or image file is taken as a manifest of that one study. A fault of the whole
+    table is raised, and that of one row is kept in its case.
+    """
+    path = Path(path).absolute()
+    if path.is_dir() or IMAGE_SUFFIX.search(path.name):
+        manifest = study_manifest(path)
+    else:
+        manifest = _read_rows(path, id_column or "id")
+    unmarked = not any(case.location or case.fault for case in manifest.cases)
+    if require_seeds and unmarked and not manifest.marks_path.exists():
+        raise InputError(f"{path} gives no seeds. {SEED_ADVICE}")
+    return manifest
+
+
+def study_manifest(study: Path) -> Manifest:
+    """One case without a seed. Its marks are kept beside the study."""
+    if not study.exists():
+        raise InputError(f"{study} does not exist.")
+    study = study.resolve()
+    return Manifest(study, (Case(id=IMAGE_SUFFIX.sub("", study.name), study=study),))
+
+
+def _read_rows(path: Path, id_name: str) -> Manifest:
+    table = read_table(path, expect=(id_name, "study"))
+    found = {name: column for name in COLUMNS if (column := find_column(table, name))}
+    id_column = find_column(table, id_name)
+    if id_column is None or "study" not in found:
+        raise InputError(
+            f"{path} has no column {'study' if id_column else id_name!r}. A manifest needs an id "
+            f"and a study for each lesion. It has {listed(table.columns, 12)}."
+        )
+    if table.empty:
+        raise InputError(f"{path} has no rows. Give one row a lesion.")
+    _check_ids(table[id_column], path)
+    _check_seed_columns(table, found, path)
+    if "mask" not in found:
+        found.pop("segment", None)  # then it is the user's own, such as a segment of the breast
+    carried = tuple(name for name in table.columns if name not in (id_column, *found.values()))
+    # Here "NA" and the like mean empty. In an id, a study or a carried column they are text.
+    table = table.assign(**{c: to_text(table, c) for name, c in found.items() if name != "study"})
+    cases = []
+    for row in table.to_dict("records"):
+        cells = dict.fromkeys(COLUMNS, "") | {name: row[column] for name, column in found.items()}
+        case = Case(id=row[id_column], study=None, columns={name: row[name] for name in carried})
+        cases.append(_fill(case, cells, path.parent))
+    return Manifest(path, tuple(cases), carried, id_column, tuple(reading_notes(table)))
+
+
+def _check_ids(ids: pd.Series, path: Path) -> None:
+    if (ids == "").any():
+        raise InputError(f"Row {ids.index[ids == ''][0]} of {path} has no id. Give each row one.")
+    if ids.duplicated().any():
+        repeated = ids[ids.duplicated()].iloc[0]
+        rows = " and ".join(map(str, ids.index[ids == repeated][:2]))
+        raise InputError(
+            f"Rows {rows} of {path} have the same id, {repeated!r}. Give each lesion its own; "
+            "a patient's identifier belongs in another column."
+        )
+
+
+def _check_seed_columns(table: pd.DataFrame, found: Mapping[str, str], path: Path) -> None:
+    complete = {name for names in SEEDS.values() if set(names) <= set(found) for name in names}
+    stray = [found[n] for n in SEED_COLUMNS if n in found and n not in (*complete, "seed_file")]
+    if not complete:
+        stray += [column for axis in "xyz" if (column := find_column(table, f"seed_{axis}"))]
+    if stray:
+        raise InputError(
+            f"The seed columns of {path} ({', '.join(stray)}) are not a whole set of a known "
+            f"convention. {SEED_ADVICE}"
+        )
+
+
+def _fill(case: Case, cells: Mapping[str, str], root: Path) -> Case:
+    """Step by step, so that a row whose seed is faulty can still be opened and marked."""
+    try:
+        if not cells["study"]:
+            raise InputError("The study is not given.")
+        case = replace(case, study=parse_path(cells["study"], root), frames=_frames(cells))
+        return replace(case, location=_location(cells, root))
+    except InputError as error:
+        return replace(case, fault=str(error))
+
+
+def _frames(cells: Mapping[str, str]) -> Frames:
+    times, injection_time = parse_times(cells["times"], cells["injection_time"])
+    return Frames(
+        times=times,
+        injection_time=injection_time,
+        pre_contrast=parse_count(cells["pre_contrast"] or "1", "pre_contrast"),
+        series=parse_series(cells["series"]) if cells["series"] else None,
+        kind=cells["image_kind"] or None,
+    )
+
+
+def _location(cells: Mapping[str, str], root: Path) -> Location:
+    used = [kind for kind, (first, second, _) in SEEDS.items() if cells[first] or cells[second]]
+    seeds = {kind: _point(cells, SEEDS[kind]) for kind in used}
+    if len(seeds) + bool(cells["seed_file"]) > 1:
+        raise InputError("The row has seeds in more than one convention. Keep one.")
+    lps = seeds.get("lps")
+    return Location(
+        seed_ras=tuple((LPS_TO_RAS * lps).tolist()) if lps else seeds.get("ras"),
+        seed_voxel=seeds.get("voxel"),
+        seed_file=parse_path(cells["seed_file"], root) if cells["seed_file"] else None,
+        mask=parse_path(cells["mask"], root) if cells["mask"] else None,
+        segment=cells["segment"] or None,
+    )
+
+
+def _point(cells: Mapping[str, str], names: tuple[str, ...]) -> Point:
+    return tuple(parse_number(cells[name], name) for name in names)

@@ -1,0 +1,104 @@
+"""From a case to its lesion and features: the one path of `extract` and of the workstation."""
+
+from dataclasses import asdict, replace
+from typing import NamedTuple
+
+from sureness.cohort.case import Case, Location
+from sureness.errors import InputError
+from sureness.features.extraction import extract_features
+from sureness.features.values import FeatureValues
+from sureness.image import Lesion, Study
+from sureness.readers.markups import read_markup
+from sureness.readers.masks import read_mask
+from sureness.readers.study import Source, find_studies, is_dicom
+from sureness.segmentation.checks import check_dynamics
+from sureness.segmentation.seeded import segment
+from sureness.settings.extraction import ExtractionSettings
+
+DEFAULTS = ExtractionSettings()
+
+
+class Measurement(NamedTuple):
+    study: Study
+    lesion: Lesion
+    features: FeatureValues
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Doubts about the outline first."""
+        return (*self.lesion.flags, *self.lesion.notes, *self.features.notes, *self.study.notes)
+
+
+def measure_case(
+    case: Case,
+    source: Source | None = None,
+    settings: ExtractionSettings = DEFAULTS,
+    n_jobs: int = -1,
+) -> Measurement:
+    """Raises InputError with the reason why the case fails.
+
+    `source` is `find_studies(case.study)`, which the lesions of one study should share.
+    """
+    study, lesion = outline_case(case, source, settings)
+    features = extract_features(study, lesion, settings=settings, n_jobs=n_jobs)
+    return Measurement(study, lesion, features)
+
+
+def outline_case(
+    case: Case, source: Source | None = None, settings: ExtractionSettings = DEFAULTS
+) -> tuple[Study, Lesion]:
+    """The quick first half of `measure_case`."""
+    check_case(case)
+    location = resolve_location(case)
+    study = open_study(replace(case, location=location), source)
+    if location.mask:
+        lesion = read_mask(location.mask, study.grid, location.segment)
+        check_dynamics(study, lesion)
+        return study, lesion
+    return study, segment(
+        study,
+        seed_ras=location.seed_ras,
+        seed_voxel=location.seed_voxel,
+        corners_ras=location.corners_ras,
+        min_enhancement=settings.min_enhancement,
+    )
+
+
+def check_case(case: Case) -> None:
+    """Refuse what can be refused without opening the study."""
+    if case.fault:
+        raise InputError(case.fault)
+    if not case.location:
+        raise InputError("There is no seed or mask. Give one, or click it in `sureness view`.")
+
+
+def open_study(case: Case, source: Source | None = None) -> Study:
+    """The case's time series. It needs no seed, except to choose between two in one folder."""
+    if case.study is None:
+        raise InputError(case.fault)
+    location = case.location
+    near_ras = location.seed_ras or (location.corners_ras and _centre(location.corners_ras))
+    return (source or find_studies(case.study)).open(**asdict(case.frames), near_ras=near_ras)
+
+
+def resolve_location(case: Case) -> Location:
+    """The case's location, with the point or box of a seed file in that file's place."""
+    location = case.location
+    if location.seed_voxel and not location.mask and case.study and is_dicom(case.study):
+        raise InputError(
+            "A seed in voxels is ambiguous for DICOM, whose slices have no stored order. "
+            "Give seed_l, seed_p and seed_s in mm."
+        )
+    if location.seed_file is None:
+        return location
+    seed, corners = read_markup(location.seed_file)
+    return replace(
+        location,
+        seed_file=None,
+        seed_ras=tuple(seed),
+        corners_ras=None if corners is None else tuple(map(tuple, corners)),
+    )
+
+
+def _centre(points: tuple[tuple[float, ...], ...]) -> tuple[float, ...]:
+    return tuple(sum(axis) / len(axis) for axis in zip(*points, strict=True))
