@@ -1,0 +1,85 @@
+"""Carrying a mask from its own grid to a study's, through world coordinates."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureness.errors import InputError, LesionError
+from sureness.image import Grid, Lesion
+from sureness.readers.geometry import UNIT_CUBE, corners_ras, describe_extent, describe_grid
+
+_MOST_OUTSIDE = 0.01
+"""The share of a mask that may overhang the image, as resampling elsewhere can make it do."""
+
+
+def place_on_grid(mask: NDArray[np.bool_], own: Grid, grid: Grid, path: Path) -> Lesion:
+    """Each of the study's voxels takes the value of the mask at its centre."""
+    if not mask.any():
+        raise LesionError(f"The mask in {path} is empty.")
+    drawn = Lesion.from_mask(mask, own)
+    tight = own.crop(drawn.box)
+    to_study = np.linalg.solve(grid.affine, tight.affine)
+    whole = _as_whole_voxels(to_study, tight.shape)
+    placed = Grid(tight.shape, grid.affine @ whole) if whole is not None else tight
+
+    notes = []
+    if outside := _share_outside(drawn.cropped, placed, grid):
+        if outside > _MOST_OUTSIDE:
+            raise InputError(
+                f"{outside:.0%} of the mask in {path} lies outside the image. The mask spans "
+                f"{describe_extent(tight)}, and the image {describe_extent(grid)}. Check that it "
+                "was drawn on this study, and saved with its position."
+            )
+        notes.append(f"{outside:.2%} of the mask lies outside the image, and was cut off.")
+    if whole is None:
+        notes.append(f"The mask was resampled from its own grid, {describe_grid(own)}.")
+
+    reach = grid.to_voxel(corners_ras(placed))
+    low = np.clip(np.ceil(reach.min(axis=0)), 0, grid.shape).astype(int).tolist()
+    high = np.clip(np.floor(reach.max(axis=0)) + 1, 0, grid.shape).astype(int).tolist()
+    box = tuple(map(slice, low, high))
+    sampled = _sample(drawn.cropped, placed, grid.crop(box))
+    if not sampled.any():
+        raise LesionError(f"The mask in {path} is too small to hold any voxel of the image.")
+    return Lesion.from_mask(sampled, grid, box, notes=tuple(notes))
+
+
+def _as_whole_voxels(
+    to_study: NDArray[np.floating], shape: tuple[int, ...]
+) -> NDArray[np.float64] | None:
+    """The flip, permutation and shift that the transform is but for rounding, if it is one."""
+    whole = np.round(to_study)
+    corners = np.column_stack([UNIT_CUBE * (np.array(shape) - 1), np.ones(8)])
+    error = to_study - whole
+    permutes = np.array_equal(whole[:3, :3] @ whole[:3, :3].T, np.eye(3))
+    # A spacing rounded to two decimals is off by up to 1%; no voxel may change its nearest.
+    close = np.abs(error[:3, :3]).max() < 0.02 and np.abs(corners @ error.T).max() < 0.5
+    return whole if permutes and close else None
+
+
+def _share_outside(mask: NDArray[np.bool_], own: Grid, grid: Grid) -> float:
+    if all(map(grid.contains, own.to_ras(UNIT_CUBE * (np.array(own.shape) - 1)))):
+        return 0.0
+    n_outside = 0
+    for i, plane in enumerate(mask):
+        voxels = grid.to_voxel(own.to_ras(np.insert(np.argwhere(plane), 0, i, axis=1)))
+        n_outside += int(((voxels < -0.5) | (voxels >= np.array(grid.shape) - 0.5)).any(1).sum())
+    return n_outside / int(np.count_nonzero(mask))
+
+
+def _sample(mask: NDArray[np.bool_], own: Grid, target: Grid) -> NDArray[np.bool_]:
+    """Nearest neighbours, a plane at a time to keep memory small."""
+    to_own = np.linalg.solve(own.affine, target.affine)
+    padded = np.pad(mask, 1)
+    j, k = np.ogrid[: target.shape[1], : target.shape[2]]
+    # The small shift settles ties the same way throughout, as at exactly half the voxel size.
+    plane = [row[1] * j + row[2] * k + row[3] + 1.5 + 1e-4 for row in to_own[:3]]
+    sampled = np.empty(target.shape, bool)
+    for i in range(target.shape[0]):
+        indices = (
+            np.clip(plane[axis] + to_own[axis, 0] * i, 0, size - 1).astype(np.intp)
+            for axis, size in enumerate(padded.shape)
+        )
+        sampled[i] = padded[tuple(indices)]
+    return sampled

@@ -1,0 +1,190 @@
+"""Gathering slices into stacks: the same kind of image at the same positions, over time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureness.image import LPS_TO_RAS, Grid
+from sureness.readers.dicom.acquisition import Acquisition
+from sureness.readers.dicom.slices import Slice
+from sureness.readers.geometry import DicomGrid
+
+T = TypeVar("T")
+
+SAME_PLACE_MM = 0.15
+"""Above the rounding of positions in headers, and below any step between slices."""
+
+_SLAB_GAP_STEPS = 5.5
+
+
+class Series(NamedTuple):
+    """The slices of one DICOM series that are of one kind and in parallel planes."""
+
+    acquisition: Acquisition
+    kind: str
+    slices: list[Slice]
+    positions_lps: NDArray[np.float64]
+    """Each distinct position."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    acquisition: Acquisition
+    kind: str
+    repeats: list[list[Slice]]
+    """The slices at each position, along the normal."""
+    n_duplicates: int
+    is_slab: bool
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        return [item for row in self.repeats for item in row]
+
+    @cached_property
+    def acquisitions(self) -> list[Acquisition]:
+        distinct = dict.fromkeys(item.acquisition for item in self.slices)
+        return sorted(distinct, key=lambda acquisition: acquisition.series_number)
+
+    @property
+    def name(self) -> str:
+        numbers = dict.fromkeys(str(item.series_number) for item in self.acquisitions)
+        return f"series {' '.join(numbers)}"
+
+    @cached_property
+    def n_frames(self) -> int:
+        return max(map(len, self.repeats))
+
+    @cached_property
+    def positions_lps(self) -> NDArray[np.float64]:
+        """Those of the first series, so that the order of the files changes nothing."""
+        places = (
+            min((item.acquisition.series_number, item.position_lps) for item in row)[1]
+            for row in self.repeats
+        )
+        return np.array(list(places))
+
+    @cached_property
+    def grid(self) -> Grid:
+        """The step comes from the positions: SliceThickness is often something else."""
+        axes = self.acquisition.axes_lps
+        depths = self.positions_lps @ axes[2]
+        step = np.ptp(depths) / (len(depths) - 1) if len(depths) > 1 else 1.0
+        affine = np.eye(4)
+        affine[:3, :3] = (axes * LPS_TO_RAS).T * [*self.acquisition.spacing_mm, step]
+        affine[:3, 3] = self.positions_lps[0] * LPS_TO_RAS
+        frames = frozenset(filter(None, (one.frame_of_reference for one in self.acquisitions)))
+        return DicomGrid((*self.acquisition.shape, len(depths)), affine, frames)
+
+
+def split_series(slices: list[Slice]) -> list[Series]:
+    by_acquisition: defaultdict[Acquisition, list[Slice]] = defaultdict(list)
+    for item in slices:
+        by_acquisition[item.acquisition].append(item)
+    by_series: defaultdict[tuple[object, ...], list[Acquisition]] = defaultdict(list)
+    for one in by_acquisition:
+        by_series[one.exam, one.series_uid, one.series_number].append(one)
+
+    found = []
+    for acquisitions in by_series.values():
+        kinds = _name_kinds(acquisitions)
+
+        def alike(a: Acquisition, b: Acquisition, kinds: dict[Acquisition, str] = kinds) -> bool:
+            return kinds[a] == kinds[b] and a.processing == b.processing and a.same_plane(b)
+
+        for group in _cluster(acquisitions, alike):
+            own = [item for acquisition in group for item in by_acquisition[acquisition]]
+            positions = np.array(list({item.position_lps for item in own}))
+            found.append(Series(group[0], kinds[group[0]], own, positions))
+    return sorted(found, key=lambda series: (series.acquisition.series_number, series.kind))
+
+
+def _name_kinds(acquisitions: list[Acquisition]) -> dict[Acquisition, str]:
+    """Echoes and other dimensions are named only where a series has several of a component."""
+    kinds = {}
+    for component in {one.component for one in acquisitions}:
+        group = [one for one in acquisitions if one.component == component]
+        echoes = sorted({round(one.echo_ms, 1) for one in group if one.echo_ms > 0})
+        variants = sorted({one.variant for one in group})
+        for one in group:
+            kinds[one] = component
+            if len(echoes) > 1 and one.echo_ms > 0:
+                kinds[one] += f" echo {echoes.index(round(one.echo_ms, 1)) + 1}"
+            if len(variants) > max(1, len(echoes)):
+                kinds[one] += f" type {variants.index(one.variant) + 1}"
+    return kinds
+
+
+def gather_stacks(series: list[Series], *, chosen_by_user: bool) -> list[Stack]:
+    """Series that the user named belong together even if their settings differ."""
+
+    def continues(first: Series, second: Series) -> bool:
+        a, b = first.acquisition, second.acquisition
+        alike = chosen_by_user or (a.processing == b.processing and a.same_contrast(b))
+        return (
+            alike
+            and (a.exam, first.kind) == (b.exam, second.kind)
+            and a.same_plane(b)
+            and _share_positions(first.positions_lps, second.positions_lps)
+        )
+
+    fullest_first = sorted(series, key=lambda one: -len(one.positions_lps))
+    stacks = [stack for group in _cluster(fullest_first, continues) for stack in _slabs(group)]
+    return sorted(stacks, key=lambda stack: stack.acquisitions[0].series_number)
+
+
+def _cluster(items: Iterable[T], belongs: Callable[[T, T], bool]) -> list[list[T]]:
+    groups: list[list[T]] = []
+    for item in items:
+        group = next((group for group in groups if belongs(group[0], item)), None)
+        if group is None:
+            groups.append([item])
+        else:
+            group.append(item)
+    return groups
+
+
+def _share_positions(full: NDArray[np.float64], other: NDArray[np.float64]) -> bool:
+    """A series that has lost slices still belongs, so that the loss is reported."""
+    sample = other[:: 1 + len(other) // 16]
+    distances = np.linalg.norm(sample[:, None] - full, axis=2).min(axis=1)
+    return bool(np.mean(distances < SAME_PLACE_MM) >= 0.5)
+
+
+def _slabs(group: list[Series]) -> Iterator[Stack]:
+    acquisition, kind = group[0].acquisition, group[0].kind
+    slices = [item for series in group for item in series.slices]
+    depths = np.array([item.position_lps for item in slices]) @ acquisition.axes_lps[2]
+    order = np.argsort(depths, kind="stable")
+    starts = np.flatnonzero(np.diff(depths[order], prepend=-np.inf) > SAME_PLACE_MM)
+    repeats = [[slices[index] for index in row.tolist()] for row in np.split(order, starts[1:])]
+    cuts = [0, *_slab_starts(depths[order[starts]]), len(repeats)]
+    for start, stop in pairwise(cuts):
+        rows = repeats[start:stop]
+        distinct = [_without_duplicates(row) for row in rows]
+        n_duplicates = sum(map(len, rows)) - sum(map(len, distinct))
+        yield Stack(acquisition, kind, distinct, n_duplicates, is_slab=len(cuts) > 2)
+
+
+def _slab_starts(depths: NDArray[np.float64]) -> list[int]:
+    """A short gap of a whole number of steps is missing slices. Any other gap parts two slabs."""
+    if len(depths) < 4:
+        return []
+    steps = np.diff(depths) / np.median(np.diff(depths))
+    off_lattice = (steps > 1.5) & (np.abs(steps - np.round(steps)) > 0.1)
+    return (np.flatnonzero(off_lattice | (steps > _SLAB_GAP_STEPS)) + 1).tolist()
+
+
+def _without_duplicates(row: list[Slice]) -> list[Slice]:
+    """Copies are known by their stamps and pixels, since exporting can renew the UIDs."""
+    twins: defaultdict[tuple[object, ...], list[Slice]] = defaultdict(list)
+    for item in row:
+        known = twins[item.acquisition.series_number, item.pixels.frame, item.stamps]
+        if not any(np.array_equal(item.pixels.decode(), twin.pixels.decode()) for twin in known):
+            known.append(item)
+    return [item for known in twins.values() for item in known]

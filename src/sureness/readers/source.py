@@ -1,0 +1,100 @@
+"""What the readers of every format share: the user's choices, and their checks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sureness.errors import InputError
+from sureness.image import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """What picks one time series where a folder holds several."""
+
+    series: tuple[int, ...] = ()
+    kind: str | None = None
+    near_ras: ArrayLike | None = None
+
+    @classmethod
+    def of(
+        cls, series: int | Sequence[int] | None, kind: str | None, near_ras: ArrayLike | None
+    ) -> "Choice":
+        numbers = () if series is None else tuple(int(number) for number in np.ravel(series))
+        return cls(numbers, kind.strip().lower() if kind else None, near_ras)
+
+
+class Finding(NamedTuple):
+    """One series or file, and what became of it. `description` is a header's free text."""
+
+    name: str
+    content: str
+    used: bool
+    reason: str = ""
+    description: str = ""
+
+
+class Source(ABC):
+    """Files whose headers have been read, from which studies open without another scan."""
+
+    def open(
+        self,
+        times: ArrayLike | None = None,
+        *,
+        injection_time: float | None = None,
+        pre_contrast: int = 1,
+        series: int | Sequence[int] | None = None,
+        kind: str | None = None,
+        near_ras: ArrayLike | None = None,
+    ) -> Study:
+        """The study that these choices pick. `read_study` explains them."""
+        study = self.assemble(Choice.of(series, kind, near_ras))
+        n_frames = study.signal.shape[0]
+        if not 1 <= pre_contrast < n_frames:
+            raise InputError(
+                f"pre_contrast is {pre_contrast}, but the study has {n_frames} frames. "
+                f"It must be from 1 to {n_frames - 1}."
+            )
+        start_times = study.start_times if times is None else _checked_times(times, n_frames)
+        if injection_time is not None and start_times is not None:
+            _check_injection(injection_time, start_times[0], start_times[pre_contrast])
+        return replace(
+            study, start_times=start_times, injection_time=injection_time, pre_contrast=pre_contrast
+        )
+
+    @abstractmethod
+    def assemble(self, choice: Choice) -> Study:
+        """The chosen frames, with only the times that their headers give."""
+
+    @abstractmethod
+    def findings(self, choice: Choice) -> list[Finding]:
+        """Everything that was found, also where no study can be assembled from it."""
+
+
+def _checked_times(times: ArrayLike, n_frames: int) -> NDArray[np.float64]:
+    try:
+        seconds = np.array(times, float).ravel()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"times must be numbers of seconds, not {times!r}.") from error
+    shown = " ".join(f"{value:g}" for value in seconds)
+    if seconds.size != n_frames:
+        raise InputError(
+            f"{seconds.size} times were given ({shown}), but the study has {n_frames} frames. "
+            "Give one start time a frame, pre-contrast frames included."
+        )
+    if not (np.isfinite(seconds).all() and (np.diff(seconds) > 0).all()):
+        raise InputError(f"times must be finite and increase from frame to frame, not {shown}.")
+    return seconds
+
+
+def _check_injection(injection_time: float, first: float, first_post: float) -> None:
+    if not first <= injection_time < first_post:
+        raise InputError(
+            f"injection_time is {injection_time:g} s, but must lie between the start of the first "
+            f"frame ({first:g} s) and that of the first post-contrast frame ({first_post:g} s). "
+            "Give it on the same clock as the frames' times."
+        )

@@ -1,0 +1,223 @@
+"""NIfTI and NRRD files, as a stack of volumes on a grid."""
+
+import io
+import math
+import tempfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import nrrd
+import numpy as np
+from isal import igzip, isal_zlib
+from nibabel.spatialimages import HeaderDataError
+from nibabel.wrapstruct import WrapStructError
+from numpy.typing import NDArray
+
+from sureness import limits
+from sureness.errors import InputError
+from sureness.image import LPS_TO_RAS, Grid
+from sureness.readers.paths import damaged, unreadable
+from sureness.readers.signal import CACHE_BYTES
+
+_CHUNK_BYTES = 2**20
+_MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
+_NRRD_TO_RAS = {
+    "right-anterior-superior": np.ones(3),
+    "left-anterior-superior": np.array([-1.0, 1.0, 1.0]),
+    "left-posterior-superior": LPS_TO_RAS,
+}
+_NRRD_SPACES = {"".join(word[0] for word in name.split("-")): name for name in _NRRD_TO_RAS}
+_DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    HeaderDataError,
+    KeyError,
+    OSError,
+    StopIteration,
+    ValueError,
+    WrapStructError,
+    isal_zlib.error,
+    nrrd.NRRDError,
+    zlib.error,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Volumes:
+    stored: NDArray[Any]
+    """(volume, i, j, k), before scaling."""
+    grid: Grid
+    slope: float = 1.0
+    intercept: float = 0.0
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """A NRRD header, where 3D Slicer names its segments."""
+    notes: tuple[str, ...] = ()
+
+    def scale(self, stored: NDArray[Any]) -> NDArray[Any]:
+        if (self.slope, self.intercept) == (1, 0):
+            return stored
+        return stored * np.float64(self.slope) + self.intercept
+
+
+def read_volumes(path: Path, memory_bytes: int = CACHE_BYTES) -> Volumes:
+    """The whole file is checked. Past `memory_bytes`, voxels wait in a temporary file."""
+    with _naming_faults(path):
+        if path.name.lower().endswith(".nrrd"):
+            return _read_nrrd(path, memory_bytes)
+        return _read_nifti(path, memory_bytes)
+
+
+def count_volumes(path: Path) -> int:
+    """From the header alone."""
+    with _naming_faults(path):
+        if path.name.lower().endswith(".nrrd"):
+            header = nrrd.read_header(str(path))
+            return _nrrd_shape(header, path)[0]
+        with _open_nifti(path) as stream:
+            return _nifti_shape(_nifti_header(stream, path), path)[0]
+
+
+@contextmanager
+def _naming_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.errno:
+            raise unreadable(path, error) from error
+        raise damaged(path) from error
+
+
+def _open_nifti(path: Path) -> Any:
+    return igzip.open(path) if path.name.lower().endswith(".gz") else path.open("rb")
+
+
+def _nifti_header(stream: io.BufferedIOBase, path: Path) -> Any:
+    # Extensions are skipped: they can hold a whole DICOM header, and claim any size.
+    block = stream.read(nibabel.Nifti1Header.sizeof_hdr)
+    if block[4:7] == b"n+2":
+        block += stream.read(nibabel.Nifti2Header.sizeof_hdr - len(block))
+        return nibabel.Nifti2Header(block, check=False)
+    header = nibabel.Nifti1Header(block, check=False)
+    if header["magic"] != b"n+1":
+        raise InputError(f"{path} is not a NIfTI file, whatever its name says.")
+    return header
+
+
+def _nifti_shape(header: Any, path: Path) -> tuple[int, ...]:
+    sizes = (*map(int, header.get_data_shape()), 1, 1)
+    return _checked_shape(sizes[:3], sizes[3:], path)
+
+
+def _checked_shape(space: tuple[int, ...], others: tuple[int, ...], path: Path) -> tuple[int, ...]:
+    if min(*space, *others, 1) < 1:
+        raise damaged(path)
+    if sum(size > 1 for size in others) > 1:
+        raise InputError(f"{path} has more than four dimensions. Save one kind of image a file.")
+    limits.check_study_size(math.prod(others), math.prod(space), path)
+    return (math.prod(others), *space)
+
+
+def _read_nifti(path: Path, memory_bytes: int) -> Volumes:
+    with _open_nifti(path) as stream:
+        header = _nifti_header(stream, path)
+        n_volumes, *space = _nifti_shape(header, path)
+        dtype = _checked_dtype(header.get_data_dtype(), path)
+        offset = max(header.get_data_offset(), header.single_vox_offset)
+        size = n_volumes * math.prod(space) * dtype.itemsize
+        if isinstance(stream, igzip.IGzipFile):
+            stream.seek(offset)
+            content = _inflate(stream, size, memory_bytes)
+        else:
+            content = np.asarray(np.memmap(path, np.uint8, "r", offset, size))
+    stored = content.view(dtype).reshape(n_volumes, *space[::-1]).transpose(0, 3, 2, 1)
+    affine, notes = _nifti_affine(header)
+    affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
+    slope, intercept = header.get_slope_inter()
+    grid = _checked_grid(tuple(space), affine, path)
+    return Volumes(stored, grid, slope or 1.0, intercept or 0.0, notes=notes)
+
+
+def _nifti_affine(header: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
+    """In the standard's order: sform, qform, voxel size alone."""
+    if header["sform_code"] > 0:
+        return header.get_sform(), ()
+    header["pixdim"][0] = -1 if header["pixdim"][0] < 0 else 1  # the standard reads 0 as 1
+    if header["qform_code"] > 0:
+        return header.get_qform(), ()
+    note = "The NIfTI header has no orientation, so positions are indices times the voxel size."
+    return np.diag([*header["pixdim"][1:4], 1.0]), (note,)
+
+
+def _inflate(stream: io.BufferedIOBase, size: int, memory_bytes: int) -> NDArray[np.uint8]:
+    content = _allocate(size, memory_bytes)
+    for start in range(0, size, _CHUNK_BYTES):
+        chunk = content[start : start + _CHUNK_BYTES]
+        if stream.readinto(chunk.data) < chunk.size:
+            raise EOFError
+    while stream.read(_CHUNK_BYTES):  # the checksum comes last
+        pass
+    return content
+
+
+def _allocate(size: int, memory_bytes: int) -> NDArray[np.uint8]:
+    if size <= memory_bytes:
+        return np.empty(size, np.uint8)
+    with tempfile.TemporaryFile() as file:  # the mapping keeps it until the array is dropped
+        return np.asarray(np.memmap(file, np.uint8, "w+", shape=size))
+
+
+def _nrrd_axes(header: Mapping[str, Any], path: Path) -> list[int]:
+    """The three axes of space. Slicer puts frames or layers first, and ITK last."""
+    if "space directions" not in header:
+        raise InputError(f"{path} has no 'space directions', so its voxels have no positions.")
+    directions = np.asarray(header["space directions"], float)[:, :3]
+    axes = np.flatnonzero(np.nan_to_num(directions).any(axis=1))
+    if axes.size != 3:
+        raise InputError(f"{path} has {axes.size} axes in space; three are needed.")
+    return axes.tolist()
+
+
+def _nrrd_shape(header: Mapping[str, Any], path: Path) -> tuple[int, ...]:
+    axes, sizes = _nrrd_axes(header, path), header["sizes"]
+    return _checked_shape(tuple(sizes[axes].tolist()), tuple(np.delete(sizes, axes).tolist()), path)
+
+
+def _read_nrrd(path: Path, memory_bytes: int) -> Volumes:
+    with path.open("rb") as file:
+        header = nrrd.read_header(file)
+        shape = _nrrd_shape(header, path)
+        stored = nrrd.read_data(header, file, str(path))
+    axes = _nrrd_axes(header, path)
+    stored = np.moveaxis(stored, axes, [-3, -2, -1]).reshape(shape)
+    if stored.nbytes > memory_bytes:
+        kept = _allocate(stored.nbytes, memory_bytes).view(stored.dtype).reshape(shape)
+        kept[:] = stored
+        stored = kept
+
+    # ITK names no space in a 4D file, and means its own, LPS.
+    space = header.get("space", "lps").lower().removesuffix("-time").removesuffix("t")
+    to_ras = _NRRD_TO_RAS.get(_NRRD_SPACES.get(space, space))
+    if to_ras is None:
+        raise InputError(f"{path} is not in a patient's space. Save it as RAS, LAS or LPS.")
+    affine = np.eye(4)
+    affine[:3, :3] = (np.asarray(header["space directions"], float)[axes, :3] * to_ras).T
+    affine[:3, 3] = header.get("space origin", np.zeros(3))[:3] * to_ras
+    return Volumes(stored, _checked_grid(shape[1:], affine, path), fields=header)
+
+
+def _checked_dtype(dtype: np.dtype[Any], path: Path) -> np.dtype[Any]:
+    if dtype.kind not in "iuf":
+        raise InputError(f"{path} holds colours or complex numbers; real numbers are needed.")
+    return dtype
+
+
+def _checked_grid(shape: tuple[int, ...], affine: NDArray[np.float64], path: Path) -> Grid:
+    if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+        raise InputError(f"{path} has no usable voxel size or orientation. Convert it again.")
+    return Grid(shape, affine)
