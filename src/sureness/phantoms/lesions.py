@@ -148,10 +148,10 @@ def _paint_mass(
 
 
 def _acquire(signal: Image, scan: Scan, rng: np.random.Generator) -> NDArray[np.int16]:
-    """Blur, then noise with the floor that magnitude images have in air."""
+    """Blur, then the Rician noise of a magnitude image."""
     for axis in (1, 2):
         if scan.blur_voxels:
             signal = ndimage.gaussian_filter1d(signal, scan.blur_voxels, axis, truncate=3)
     sigma = scan.noise * TISSUE_SIGNAL
-    signal += sigma * rng.standard_normal(signal.shape, np.float32)
-    return np.rint(np.sqrt(signal**2 + sigma**2)).astype(np.int16)
+    real, imaginary = sigma * rng.standard_normal((2, *signal.shape), np.float32)
+    return np.rint(np.sqrt((signal + real) ** 2 + imaginary**2)).astype(np.int16)

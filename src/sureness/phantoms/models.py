@@ -1,7 +1,7 @@
 """What a phantom is made of: a mass, the breast around it, and the scan."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 Site = Literal["central", "chest wall", "skin", "nipple"]
 
 
-class Uptake(NamedTuple):
+@dataclass(frozen=True)
+class Uptake:
     """Relative enhancement: amplitude (1 - exp(-t / rise)) exp(-washout t)."""
 
     amplitude: float

@@ -4,16 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
-from sureness.image import Box, Lesion, Study
+from sureness.image import Lesion, Study
+from sureness.segmentation.morphology import around
 
 SURROUNDINGS_MM = 8.1
+SAMPLE_VOXELS = 10_000
 RAW_FRAMES = "Give the raw pre-contrast and post-contrast images, all on one scale."
 
 
 def check_dynamics(study: Study, lesion: Lesion) -> None:
     """Refuse frames that would give this lesion wrong kinetics."""
     check_frame_count(study)
-    check_scale(study, lesion.box)
+    check_scale(study, lesion)
     signal = np.asarray(study.signal[(slice(None), *lesion.box)], np.float32)
     curve = np.nanmean(signal[:, lesion.cropped], axis=1)
     _check_baseline(curve[0], curve.max())
@@ -30,13 +32,16 @@ def check_frame_count(study: Study) -> None:
         )
 
 
-def check_scale(study: Study, box: Box) -> None:
-    """Refuse subtractions and separately scaled frames, where the tissue near a box shows them."""
-    frames = study.read(study.grid.widen(box, SURROUNDINGS_MM // study.grid.spacing_mm))
-    # Every other voxel in plane is plenty for a quantile.
-    sample = np.nan_to_num(frames[:, ::2, ::2].reshape(len(frames), -1))
+def check_scale(study: Study, place: Lesion) -> None:
+    """Refuse subtractions and separately scaled frames, if the tissue near a place shows them."""
+    frames = study.read(around(place, SURROUNDINGS_MM))
+    voxels = frames.reshape(len(frames), -1)
+    sample = np.nan_to_num(voxels[:, :: 1 + voxels.shape[1] // SAMPLE_VOXELS], posinf=0, neginf=0)
     low, middle, high = np.quantile(sample, [0.05, 0.5, 0.95], axis=1)
-    # Noise alone can take air a little below zero, but not tissue.
+    # Noise can take air below zero, but then each frame's noise is its own.
+    only_noise = np.var(sample[1] - sample[0]) > 1.5 * sample[:2].var(axis=1).max()
+    if only_noise:
+        return
     if low[0] < -0.25 * high[0] or np.mean(sample[0] < 0) > 1 / 3:
         raise InputError(
             "The pre-contrast signal is negative in much of the tissue, as in subtraction images "

@@ -1,39 +1,66 @@
-"""The outline at a seed."""
+"""The stages in order: a start, the body, the skin, the spicules, and the doubts."""
+
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
 
-from sureness.clustering import fuzzy_c_means
+from sureness import limits
 from sureness.errors import LesionError
-from sureness.image import Box, Lesion, Study
+from sureness.image import Box, Lesion
+from sureness.segmentation.body import find_body
+from sureness.segmentation.branches import add_spicules
+from sureness.segmentation.doubts import doubts
+from sureness.segmentation.morphology import around, seen_in, within
+from sureness.segmentation.skin import under_skin
+from sureness.segmentation.starts import SEED_REACH_MM, Start, starts
+from sureness.segmentation.upright import Upright
 
 
-def outline(study: Study, seed_ras: NDArray[np.float64], limits: Box | None) -> Lesion:
-    grid, spacing = study.grid, study.grid.spacing_mm
-    seed = np.rint(grid.to_voxel(seed_ras)).astype(int)
-    box = limits or grid.widen(tuple(slice(i, i + 1) for i in seed), 10.1 // spacing)
-    while True:
-        frames = study.read(box)
-        curves = (frames[1:] - frames[0]).reshape(len(frames) - 1, -1).T
-        ranked = curves[np.argsort(curves.mean(axis=1))]
-        start = [ranked[: len(ranked) // 2].mean(0), ranked[-len(ranked) // 100 :].mean(0)]
-        clusters = fuzzy_c_means(curves, start)
-        mask = ndimage.binary_fill_holes(clusters.nearest(curves).reshape(frames.shape[1:]) == 1)
-        inner = ndimage.distance_transform_edt(mask, spacing) > 1.6
-        core = ndimage.distance_transform_edt(~inner, spacing) <= 1.6
-        at = tuple(seed - [side.start for side in box])
-        if not inner.any() or not core[at]:
-            raise LesionError("nothing there enhances more than its surroundings.")
-        labels = ndimage.label(core)[0]
-        core = labels == labels[at]
-        near = ndimage.distance_transform_edt(~core, spacing) <= 2.1
-        lesion = Lesion.from_mask(ndimage.binary_propagation(core, mask=mask & near), grid, box)
-        needed = grid.widen(lesion.box, 4.1 // spacing)
-        wider = tuple(
-            slice(min(a.start, b.start), max(a.stop, b.stop))
-            for a, b in zip(box, needed, strict=True)
+def outline(view: Upright, seed: Lesion, box: Box | None, min_enhancement: float) -> Lesion:
+    """The lesion from the first start that gives one. The seed is a region of one voxel."""
+    for start in starts(view, seed, box):
+        try:
+            return _outline_from(start, view, seed, box, min_enhancement)
+        except LesionError as error:
+            reason = str(error)
+    raise LesionError(reason)
+
+
+def _outline_from(
+    start: Start, view: Upright, seed: Lesion, box: Box | None, min_enhancement: float
+) -> Lesion:
+    # The start is a lesion's brighter part, unless it is partial volume: allow it some slack.
+    if not start.enhancement > 0.75 * min_enhancement:
+        raise _too_weak(start.enhancement, min_enhancement)
+    allowed = [Lesion(view.grid, box, np.ones(view.grid.crop(box).shape, bool))] if box else []
+    body = find_body(view, start, allowed)
+    flags = []
+    if inside := under_skin(view, body.region):
+        allowed.append(inside)
+        body = find_body(view, start, allowed)
+        flags.append("The lesion reaches the skin or nipple, which was left out.")
+    found = add_spicules(view, body, allowed)
+    lesion = found.lesion
+    enhancement = view.read(lesion.box).enhancement(np.flatnonzero(found.enhancing))
+    if not enhancement.max() >= min_enhancement:
+        raise _too_weak(float(enhancement.max()), min_enhancement)
+    if not box and not _is_near(lesion, seed):
+        raise LesionError(
+            f"the nearest enhancing mass is over {SEED_REACH_MM:.0f} mm away. "
+            "Move the seed, or draw a box."
         )
-        if limits or wider == box:
-            return lesion
-        box = wider
+    limits.LESION_VOXELS.check(int(np.count_nonzero(lesion.cropped)), "The outline")
+    return replace(lesion, flags=(*flags, *doubts(found, body, enhancement, seed, box)))
+
+
+def _is_near(lesion: Lesion, seed: Lesion) -> bool:
+    box = around(seed, SEED_REACH_MM)
+    near = within(seed.mask_in(box), SEED_REACH_MM, seed.grid.spacing_mm)
+    return bool((near & seen_in(lesion, box)).any())
+
+
+def _too_weak(enhancement: float, least: float) -> LesionError:
+    return LesionError(
+        f"the tissue there enhances by {max(enhancement, 0):.0%}, and {least:.0%} is needed. "
+        "Move the seed, or lower min_enhancement."
+    )

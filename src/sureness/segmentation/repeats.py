@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from sureness.image import Lesion
+from sureness.segmentation.morphology import enclosing
 
 
 def other_seeds(lesion: Lesion, n: int, rng: np.random.Generator | int) -> NDArray[np.float64]:
@@ -21,8 +22,6 @@ def other_seeds(lesion: Lesion, n: int, rng: np.random.Generator | int) -> NDArr
 
 def dice(a: Lesion, b: Lesion) -> float:
     """Twice the shared volume over the summed volumes, of two outlines on one grid."""
-    both = tuple(
-        slice(min(p.start, q.start), max(p.stop, q.stop)) for p, q in zip(a.box, b.box, strict=True)
-    )
+    both = enclosing(a.box, b.box)
     shared = np.count_nonzero(a.mask_in(both) & b.mask_in(both))
     return float(2 * shared / (np.count_nonzero(a.cropped) + np.count_nonzero(b.cropped)))

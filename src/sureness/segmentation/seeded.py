@@ -1,14 +1,14 @@
 """From a seed point or a box to a lesion, or to the reason why there is none."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sureness.errors import InputError, LesionError
 from sureness.image import LPS_TO_RAS, Box, Grid, Lesion, Study
 from sureness.segmentation.checks import check_dynamics, check_frame_count, check_scale
+from sureness.segmentation.morphology import enclosing
 from sureness.segmentation.outline import outline
+from sureness.segmentation.upright import Upright
 from sureness.settings.segmentation import MIN_ENHANCEMENT
 
 Point = NDArray[np.float64]
@@ -17,9 +17,9 @@ Point = NDArray[np.float64]
 def segment(
     study: Study,
     *,
-    seed_lps: Sequence[float] | ArrayLike | None = None,
-    seed_ras: Sequence[float] | ArrayLike | None = None,
-    seed_voxel: Sequence[float] | ArrayLike | None = None,
+    seed_lps: ArrayLike | None = None,
+    seed_ras: ArrayLike | None = None,
+    seed_voxel: ArrayLike | None = None,
     corners_ras: ArrayLike | None = None,
     min_enhancement: float = MIN_ENHANCEMENT,
 ) -> Lesion:
@@ -32,52 +32,45 @@ def segment(
     """
     check_frame_count(study)
     seed = _seed_ras(study.grid, seed_lps, seed_ras, seed_voxel)
+    view = Upright(study)
     box = None
     if corners_ras is not None:
         corners = _points(corners_ras, "corners_ras", 2)
-        box = _user_box(study.grid, corners)
+        box = _holding(view.grid, corners)
+        if any(side.start >= side.stop for side in box):
+            raise LesionError(f"The box is outside the image, which spans {_extent(view.grid)}.")
         if seed is None:
-            seed = study.grid.to_ras([(side.start + side.stop - 1) / 2 for side in box])
+            seed = view.grid.to_ras([(side.start + side.stop - 1) / 2 for side in box])
     if seed is None:
         raise InputError("No seed was given. Give seed_lps, seed_ras, seed_voxel or corners_ras.")
     try:
-        return _segment_at(study, seed, box, min_enhancement)
+        return _segment_at(view, seed, box, min_enhancement)
     except LesionError as error:
-        hint = _other_convention(study, seed, min_enhancement) if seed_voxel is None else ""
+        in_doubt = seed_voxel is None and box is None
+        hint = _other_convention(view, seed, min_enhancement) if in_doubt else ""
         raise LesionError(f"No lesion at {_describe(seed)}: {error}{hint}") from None
 
 
-def _segment_at(study: Study, seed: Point, box: Box | None, min_enhancement: float) -> Lesion:
-    grid = study.grid
-    if not grid.contains(seed):
-        raise LesionError(f"the seed is outside the image, which spans {_extent(grid)}.")
-    at_seed = _user_box(grid, seed[None])
-    if box and not all(b.start <= s.start < b.stop for b, s in zip(box, at_seed, strict=True)):
+def _segment_at(view: Upright, seed_ras: Point, box: Box | None, min_enhancement: float) -> Lesion:
+    at_seed = _holding(view.grid, seed_ras[None])
+    if any(side.start >= side.stop for side in at_seed):
+        raise LesionError(f"the seed is outside the image, which spans {_extent(view.grid)}.")
+    if box and enclosing(box, at_seed) != box:
         raise LesionError("the seed is outside the box. Move one of them.")
+    seed = Lesion(view.grid, at_seed, np.ones((1, 1, 1), bool))
     try:
-        lesion = outline(study, seed, box)
-        check_dynamics(study, lesion)
-        _check_enhancement(study, lesion, min_enhancement)
+        lesion = view.as_stored(outline(view, seed, box, min_enhancement))
     except LesionError:
         # Frames on the wrong scale hide every lesion, and are then the better explanation.
-        check_scale(study, at_seed)
+        check_scale(view.study, view.as_stored(seed))
         raise
+    check_dynamics(view.study, lesion)
     return lesion
 
 
-def _check_enhancement(study: Study, lesion: Lesion, least: float) -> None:
-    curve = np.nanmean(study.read(lesion.box)[:, lesion.cropped], axis=1)
-    peak = curve[1:].max() / curve[0] - 1
-    if not peak >= least:
-        raise LesionError(
-            f"the tissue there enhances by {peak:.0%}, and {least:.0%} is needed. "
-            "Move the seed, or lower min_enhancement."
-        )
-
-
-def _other_convention(study: Study, seed: Point, min_enhancement: float) -> str:
+def _other_convention(view: Upright, seed: Point, min_enhancement: float) -> str:
     try:
-        lesion = _segment_at(study, seed * LPS_TO_RAS, None, min_enhancement)
+        lesion = _segment_at(view, seed * LPS_TO_RAS, None, min_enhancement)
     except InputError:
         return " Swapping LPS and RAS would not hit a lesion either."
     return (
@@ -110,15 +103,13 @@ def _points(given: ArrayLike, name: str, ndim: int) -> Point:
     return points
 
 
-def _user_box(grid: Grid, corners_ras: Point) -> Box:
-    """The voxels that hold the corners, and all between them."""
+def _holding(grid: Grid, corners_ras: Point) -> Box:
+    """The voxels that hold the corners, and all between them. Empty outside the image."""
     # Rounding first keeps a corner on a voxel's face from depending on the affine's last digits.
     voxels = np.round(grid.to_voxel(corners_ras), 3)
     starts = np.floor(voxels.min(axis=0) + 0.5)
     stops = np.maximum(np.ceil(voxels.max(axis=0) + 0.5), starts + 1)
     starts, stops = np.maximum(starts, 0), np.minimum(stops, grid.shape)
-    if np.any(starts >= stops):
-        raise LesionError(f"The box is outside the image, which spans {_extent(grid)}.")
     return tuple(slice(int(a), int(b)) for a, b in zip(starts, stops, strict=True))
 
 

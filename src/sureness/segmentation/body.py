@@ -1,0 +1,77 @@
+"""The lesion's thick part, and the classes that outline it, each refitted to the other."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sureness.errors import LesionError
+from sureness.image import Lesion
+from sureness.segmentation.classes import Classes, fit_classes
+from sureness.segmentation.morphology import (
+    Mask,
+    Spacing,
+    around,
+    depth_mm,
+    enclosing,
+    extent_mm,
+    filled,
+    opened,
+    seen_in,
+    touching,
+    within,
+)
+from sureness.segmentation.starts import Start
+from sureness.segmentation.upright import Upright
+
+MARGIN_MM = 8.1
+VESSEL_RADIUS_MM = 2.6
+"""No vessel in the breast looks thicker."""
+OWN_DEPTH = 0.8
+"""In a small lesion, what is thinner than this share of its depth is not body."""
+NECK_MM = 2.1
+MOST_ROUNDS = 8
+
+
+class Body(NamedTuple):
+    region: Lesion
+    classes: Classes
+    settled: bool
+
+
+def find_body(view: Upright, start: Start, allowed: Sequence[Lesion]) -> Body:
+    """Alternate until the boundary between the classes stays, widening the box as needed."""
+    spacing = view.grid.spacing_mm
+    region, classes = start.anchor, start.classes
+    margin_mm, rounds = MARGIN_MM, 0.0
+    while True:
+        patch = view.read(around(region, margin_mm))
+        anchor = region.mask_in(patch.box)
+        enhancing = classes.share(patch.gain) > 0.5
+        for limits in allowed:
+            enhancing &= seen_in(limits, patch.box)
+        solid = filled(touching(enhancing, anchor, diagonally=True), spacing)
+        body = _thick_part(solid, anchor, spacing)
+        if not (body & enhancing).any():
+            raise LesionError("nothing there enhances more than its surroundings.")
+        region = Lesion.from_mask(body, view.grid, patch.box)
+        if extent_mm(region) > start.largest_mm:
+            raise LesionError(
+                f"the enhancement there has no edge within {start.largest_mm:.0f} mm, as in "
+                "normal parenchyma. If it is a lesion, draw a box around it."
+            )
+        before, classes = classes, fit_classes(patch, body, enhancing, spacing)
+        growing = enclosing(around(region, 3.1), patch.box) != patch.box
+        # Steps in proportion to the size keep the total work linear in the lesion's volume.
+        margin_mm = max(MARGIN_MM, extent_mm(region) / 3) if growing else MARGIN_MM
+        rounds += 0.25 if growing else 1
+        moved = abs(float(before.share((classes.lesion + classes.surroundings) / 2)) - 0.5)
+        if (rounds > 1 and not growing and moved < 0.01) or rounds >= MOST_ROUNDS:
+            return Body(region, classes, settled=not growing and moved < 0.05)
+
+
+def _thick_part(solid: Mask, anchor: Mask, spacing: Spacing) -> Mask:
+    """The lobes at the anchor, and those that a short neck joins to them."""
+    depth = depth_mm(solid, VESSEL_RADIUS_MM / OWN_DEPTH, spacing)[anchor].max()
+    if depth == 0:
+        return solid
+    lobes = opened(solid, OWN_DEPTH * float(depth), spacing)
+    return lobes & touching(within(lobes, NECK_MM, spacing) & solid, lobes & anchor)
