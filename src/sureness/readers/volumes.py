@@ -32,7 +32,7 @@ _NRRD_TO_RAS = {
     "left-posterior-superior": LPS_TO_RAS,
 }
 _NRRD_SPACES = {"".join(word[0] for word in name.split("-")): name for name in _NRRD_TO_RAS}
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple[Any, ...] = (
     EOFError,
     HeaderDataError,
     KeyError,
