@@ -1,4 +1,5 @@
 from .api.extraction import extract_cohort as extract_cohort
+from .api.robustness import assess_robustness as assess_robustness
 from .errors import InputError as InputError
 from .errors import LesionError as LesionError
 from .image import Grid as Grid

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from sureness.cli.extract import extract
+from sureness.cli.robustness import robustness
 from sureness.errors import InputError
 
 app = App(
@@ -15,6 +16,7 @@ app = App(
     result_action="return_value",
 )
 app.command(extract)
+app.command(robustness)
 
 BAD_INPUT = 2
 INTERRUPTED = 130
