@@ -5,8 +5,13 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from sureness.cli.evaluate import evaluate
 from sureness.cli.extract import extract
+from sureness.cli.inspect import inspect
+from sureness.cli.predict import predict
+from sureness.cli.resamples import resamples
 from sureness.cli.robustness import robustness
+from sureness.cli.summarize import summarize
 from sureness.errors import InputError
 
 app = App(
@@ -15,7 +20,12 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
+app.command(inspect)
 app.command(extract)
+app.command(evaluate)
+app.command(resamples)
+app.command(summarize)
+app.command(predict)
 app.command(robustness)
 
 BAD_INPUT = 2

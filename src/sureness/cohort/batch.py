@@ -1,24 +1,23 @@
 """Every lesion of a manifest: what an earlier run finished is kept, and the rest is spread."""
 
-import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 from sureness.cohort.case import Case
+from sureness.cohort.fingerprints import fingerprint_cases
 from sureness.cohort.manifest import Manifest
 from sureness.cohort.measuring import check_case
 from sureness.cohort.records import Outcome, Record
 from sureness.cohort.store import LesionStore
 from sureness.cohort.work import Draw, StudyCases, StudyWork, crashed, failure
 from sureness.errors import InputError
+from sureness.files import OutputFolder
 from sureness.parallel import as_finished, jobs_for_each
-from sureness.progress import console, track
-from sureness.readers.study import study_files
+from sureness.progress import console
 from sureness.settings.extraction import ExtractionSettings
 
 
@@ -36,8 +35,8 @@ def measure_cohort(
     isolated = len(_by_study(pending)) > 1
     fingerprints: dict[str, str] = {}
     if store:
-        store.folder.protect(path for case in manifest.cases for path in _named_files(case))
-        fingerprints = dict(_fingerprints(pending, settings))
+        _protect_inputs(store.folder, manifest.cases)
+        fingerprints = dict(fingerprint_cases(_by_study(pending), settings))
         earlier = {i: record for i, mark in fingerprints.items() if (record := store.load(i, mark))}
         if earlier:
             console.print(f"{len(earlier):,} of {len(pending):,} lesions are already done.")
@@ -83,37 +82,16 @@ def _by_study(cases: Iterable[Case]) -> list[StudyCases]:
     return list(groups.items())
 
 
-def _named_files(case: Case) -> list[Path]:
-    return [*case.location.files, *([case.study] if case.study else [])]
-
-
-def _fingerprints(cases: Sequence[Case], settings: ExtractionSettings) -> Iterator[tuple[str, str]]:
-    """For each case, a digest of everything that its result depends on."""
-    code, studies = version("sureness"), _by_study(cases)
-    for study, lesions in track(studies, len(studies), "Looking for changes"):
-        images = []
-        with suppress(InputError, OSError):  # the worker will meet this too, and report it
-            images = study_files(study)
-        stamps = _stamps(images)
-        for case in lesions:
-            asked = case.id, case.study, case.frames, case.location, _stamps(case.location.files)
-            yield (
-                case.id,
-                hashlib.sha256(repr((code, settings, asked, stamps)).encode()).hexdigest(),
+def _protect_inputs(folder: OutputFolder, cases: Sequence[Case]) -> None:
+    studies = {case.study for case in cases if case.study}
+    folder.protect([*studies, *(path for case in cases for path in case.location.files)])
+    out = folder.path.resolve()
+    for study in studies:
+        if out.is_relative_to(study.resolve()):
+            raise InputError(
+                f"The output folder is within the study {study}, where its masks could be taken "
+                "for frames. Choose a folder outside the studies."
             )
-
-
-def _stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
-    """Hashing the images would cost more than measuring them.
-
-    The change time shows a replaced file even if a copy or an archive kept its modification time.
-    """
-    stamps = []
-    for path in paths:
-        with suppress(OSError):
-            status = path.stat()
-            stamps.append((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return sorted(stamps)
 
 
 def _with_short_paths(record: Record, root: Path) -> Record:

@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
+from sureness.cohort.case import Frames
 from sureness.errors import InputError
 
 DAY_S = 86_400
@@ -28,21 +30,33 @@ def parse_number(text: str, column: str) -> float:
     return number
 
 
-def parse_count(text: str, column: str) -> int:
+def parse_frames(cells: Mapping[str, str]) -> Frames:
+    """From the cells by column name, with "" for an empty one."""
+    times, injection_time = _parse_times(cells["times"], cells["injection_time"])
+    return Frames(
+        times=times,
+        injection_time=injection_time,
+        pre_contrast=_parse_count(cells["pre_contrast"] or "1", "pre_contrast"),
+        series=_parse_series(cells["series"]) if cells["series"] else None,
+        kind=cells["image_kind"] or None,
+    )
+
+
+def _parse_count(text: str, column: str) -> int:
     number = parse_number(text, column)
     if number < 1 or not number.is_integer():
         raise InputError(f"{column} is {text!r}, and must be a whole number of 1 or more.")
     return int(number)
 
 
-def parse_series(text: str) -> tuple[int, ...]:
+def _parse_series(text: str) -> tuple[int, ...]:
     words = [re.fullmatch(r"(\d+)(\.0)?", word) for word in re.findall(r"[^\s,;|\[\]()]+", text)]
     if not (words and all(words)):
         raise InputError(f"series is {text!r}. List the series numbers with spaces, as in 2 4 7.")
     return tuple(int(word[1]) for word in words if word)
 
 
-def parse_times(times: str, injection: str) -> tuple[tuple[float, ...] | None, float | None]:
+def _parse_times(times: str, injection: str) -> tuple[tuple[float, ...] | None, float | None]:
     """The frames' start times and the injection's, in seconds on one clock; None where empty."""
     starts = _seconds(times, "times") if times else None
     if not injection:

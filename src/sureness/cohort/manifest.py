@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from sureness.cohort.case import Case, Frames, Location, Point
-from sureness.cohort.cells import parse_count, parse_number, parse_path, parse_series, parse_times
+from sureness.cohort.case import Case, Location, Point
+from sureness.cohort.cells import parse_frames, parse_number, parse_path
 from sureness.errors import InputError
 from sureness.image import LPS_TO_RAS
 from sureness.tables.cells import listed, to_text
@@ -63,7 +63,8 @@ def read_manifest(
     A study folder or image file is taken as a manifest of that one study. A fault of the whole
     table is raised, and that of one row is kept in its case.
     """
-    path = Path(path).absolute()
+    path = Path(path)
+    path = path.parent.resolve() / path.name  # the same from any working folder
     if path.is_dir() or IMAGE_SUFFIX.search(path.name):
         manifest = study_manifest(path)
     else:
@@ -137,21 +138,10 @@ def _fill(case: Case, cells: Mapping[str, str], root: Path) -> Case:
     try:
         if not cells["study"]:
             raise InputError("The study is not given.")
-        case = replace(case, study=parse_path(cells["study"], root), frames=_frames(cells))
+        case = replace(case, study=parse_path(cells["study"], root), frames=parse_frames(cells))
         return replace(case, location=_location(cells, root))
     except InputError as error:
         return replace(case, fault=str(error))
-
-
-def _frames(cells: Mapping[str, str]) -> Frames:
-    times, injection_time = parse_times(cells["times"], cells["injection_time"])
-    return Frames(
-        times=times,
-        injection_time=injection_time,
-        pre_contrast=parse_count(cells["pre_contrast"] or "1", "pre_contrast"),
-        series=parse_series(cells["series"]) if cells["series"] else None,
-        kind=cells["image_kind"] or None,
-    )
 
 
 def _location(cells: Mapping[str, str], root: Path) -> Location:

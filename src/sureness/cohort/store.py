@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -21,8 +21,10 @@ KINDS = {
 class LesionStore:
     def __init__(self, folder: OutputFolder, ids: Sequence[str]) -> None:
         self.folder = folder
-        spellings = Counter(case_id.lower() for case_id in ids)
-        self._stems = {name: _stem(name, spellings[name.lower()] == 1) for name in ids}
+        spellings = defaultdict(list)
+        for case_id in ids:
+            spellings[case_id.lower()].append(case_id)
+        self._stems = {name: safe_file_name(name, spellings[name.lower()]) for name in ids}
 
     def name(self, kind: str, case_id: str) -> str:
         """The path of a lesion's file within the folder."""
@@ -65,9 +67,3 @@ class LesionStore:
         for name in self.folder.names():
             if Path(name).parent in folders and name not in current:
                 self.folder.discard(name)
-
-
-def _stem(case_id: str, unique_in_any_case: bool) -> str:
-    """Capitals stay, unless another id would then be the same file on Windows or macOS."""
-    plain = case_id.isascii() and safe_file_name(case_id.lower()) == case_id.lower()
-    return case_id if plain and unique_in_any_case else safe_file_name(case_id)

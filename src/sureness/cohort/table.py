@@ -38,13 +38,17 @@ def carried_columns(manifest: Manifest, labels: Path | None, group: str | None) 
             notes.append(f"No row in {labels.name}, for {len(missing):,}: {listed(missing, 50)}.")
     named = [require_column(table, group, manifest.path)] if group else []
     table = table.drop(columns=manifest.id_column).reset_index(drop=True)
+    # Lesions of one patient must never be resampled as if they were independent.
+    if patients := [name for name in table if name in named or names_patient(name)]:
+        table = _inherit(table, manifest, patients)
+    elif len(set(firsts := _first_in_study(manifest))) < len(firsts):
+        table = table.assign(patient=firsts)
+        notes.append("Some lesions share a study, so a column 'patient' links them.")
     if added := sum(case.added_to is not None for case in manifest.cases):
-        patients = [name for name in table if name in named or names_patient(name)]
-        table = _link_to_patients(table, manifest, patients)
         notes.append(
-            f"Lesions added in the workstation: {added}. They share their study's "
-            f"{(patients or ['patient'])[0]!r} and no other column. To give one a diagnosis, add "
-            "a row with its id to the manifest or to the table of labels."
+            f"Lesions added in the workstation: {added}. They share their study's patient and no "
+            "other column. To give one a diagnosis, add a row with its id and study to the "
+            "manifest, or a row to the table of labels."
         )
     clashes = [name for name in table if name_key(name) in OWN_KEYS or find_feature(name)]
     renamed = {name: _unused(f"manifest_{name}", table) for name in clashes}
@@ -74,12 +78,14 @@ def feature_table(carried: pd.DataFrame, records: Mapping[str, Record]) -> pd.Da
     )
 
 
-def _link_to_patients(table: pd.DataFrame, manifest: Manifest, columns: list[str]) -> pd.DataFrame:
-    """Lesions of one patient must never be resampled as if they were independent."""
-    if not columns:
-        firsts: dict[object, str] = {}
-        patients = [firsts.setdefault(case.study or case.id, case.id) for case in manifest.cases]
-        return table.assign(patient=patients)
+def _first_in_study(manifest: Manifest) -> list[str]:
+    """For each case, the id of its study's first lesion."""
+    firsts: dict[object, str] = {}
+    return [firsts.setdefault(case.study or case.id, case.id) for case in manifest.cases]
+
+
+def _inherit(table: pd.DataFrame, manifest: Manifest, columns: list[str]) -> pd.DataFrame:
+    """Fill the empty cells of lesions added in the workstation from their study's row."""
     places = {case.id: n for n, case in enumerate(manifest.cases)}
     rows = table[columns].iloc[[places[case.added_to or case.id] for case in manifest.cases]]
     inherited = table[columns].mask(table[columns] == "", rows.set_axis(table.index))

@@ -23,6 +23,10 @@ from sureness.segmentation.seeded import segment
 from sureness.settings.extraction import ExtractionSettings
 
 DOUBTFUL_DICE = 0.8
+CRASH = (
+    "The process that worked on this study died, also when it was tried alone. "
+    "A file may be damaged, or memory may have run out."
+)
 
 Draw = Callable[[Study, Lesion], bytes]
 StudyCases = tuple[Path, Sequence[Case]]
@@ -104,11 +108,7 @@ def failure(error: Exception) -> Record:
 
 
 def crashed(task: StudyCases) -> list[Outcome]:
-    reason = (
-        "The process that worked on this study died, also when it was tried alone. "
-        "A file may be damaged, or memory may have run out."
-    )
-    return [Outcome(Record("failed", [reason]))] * len(task[1])
+    return [Outcome(Record("failed", [CRASH]))] * len(task[1])
 
 
 def _identity(lesion: Lesion) -> tuple[str, bytes]:

@@ -24,6 +24,7 @@ def intraclass_correlation(ratings: ArrayLike) -> Correlation:
     or if all values are equal.
     """
     values = np.asarray(ratings, float)
+    values = np.where(np.isfinite(values), values, np.nan)
     values = values[np.isfinite(values).sum(axis=1) > 1]
     n = len(values)
     if n < 2 or np.nanmin(values) == np.nanmax(values):
