@@ -47,13 +47,17 @@ def save_results(
     for result in results:
         files |= result.files()
         summary |= result.summary()
-    files["summary.json"] = json.dumps(_plain(summary), indent=1, ensure_ascii=False).encode()
+    files["summary.json"] = json_bytes(summary)
     folder.check(*files, *(["report.html"] if report else []))
     folder.discard("report.html")  # it would describe an earlier run
     for name, content in files.items():
         folder.write(name, content)
     if report:
         _write_report(folder, [result.section() for result in results], banner)
+
+
+def json_bytes(entries: Mapping[str, Any]) -> bytes:
+    return json.dumps(_plain(entries), indent=1, ensure_ascii=False).encode()
 
 
 def _write_report(folder: OutputFolder, sections: list["Section"], banner: str | None) -> None:

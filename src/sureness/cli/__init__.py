@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from sureness.cli.demo import demo
 from sureness.cli.evaluate import evaluate
 from sureness.cli.extract import extract
 from sureness.cli.inspect import inspect
 from sureness.cli.predict import predict
 from sureness.cli.resamples import resamples
 from sureness.cli.robustness import robustness
+from sureness.cli.run import run
 from sureness.cli.summarize import summarize
 from sureness.errors import InputError
 
@@ -21,6 +23,8 @@ app = App(
     result_action="return_value",
 )
 app.command(inspect)
+app.command(demo)
+app.command(run)
 app.command(extract)
 app.command(evaluate)
 app.command(resamples)

@@ -8,6 +8,7 @@ from sureness.errors import InputError
 
 ThresholdRule = Literal["out-of-fold", "training"]
 THRESHOLD_RULES = ("out-of-fold", "training")
+OutputPrevalence = float | Mapping[str, float] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,3 +103,15 @@ def check_classifier_names(names: Sequence[str]) -> None:
             raise InputError(
                 f"Two classifiers would share the columns of {name!r}. Give each a distinct name."
             )
+
+
+def name_prevalences(given: OutputPrevalence, names: Sequence[str]) -> dict[str, float]:
+    """The prevalence built into each classifier's outputs, where the user states one."""
+    if given is None:
+        return {}
+    prevalences = dict(given) if isinstance(given, Mapping) else dict.fromkeys(names, given)
+    for name, prevalence in prevalences.items():
+        check_prevalence(prevalence)
+        if name not in names:
+            raise InputError(f"output_prevalence names {name!r}; the classifiers are {names}.")
+    return prevalences

@@ -1,0 +1,156 @@
+"""The result of the sureness analysis: its tables, plots, model and files."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from sureness.api.evaluation_plots import EvaluationPlots
+from sureness.api.prediction import Lesions, Model, Predictions
+from sureness.api.saving import save_results
+from sureness.errors import InputError
+from sureness.evaluation import tabulation
+from sureness.evaluation.analysis import Analysis
+from sureness.evaluation.findings import cautions, findings
+from sureness.evaluation.methods import methods_paragraph, references
+from sureness.evaluation.model import StoredModel, model_bytes
+from sureness.evaluation.saved_outputs import outputs_bytes
+from sureness.evaluation.validation import Validation
+from sureness.files import OutputFolder
+from sureness.tables.dataset import Dataset, NewLesions
+from sureness.tables.writing import csv_bytes
+
+if TYPE_CHECKING:
+    from sureness.report.section import Section
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(EvaluationPlots):
+    """How well each classifier does, and how sure it is of each lesion."""
+
+    analysis: Analysis
+    dataset: Dataset | None = None
+    """None for outputs that were computed elsewhere."""
+    new_lesions: NewLesions | None = None
+    sources: tuple[Path, ...] = ()
+
+    own_files: ClassVar[tuple[str, ...]] = (
+        *("lesions.csv", "instability.csv", "tiers.csv", "subgroups.csv", "conditions.csv"),
+        *("model.npz", "outputs.npz", "predictions.csv"),
+    )
+
+    @cached_property
+    def lesions(self) -> pd.DataFrame:
+        """Each lesion's output, interval, sureness and fraction correct, as in lesions.csv."""
+        return tabulation.lesion_table(self.analysis)
+
+    @cached_property
+    def instability(self) -> pd.DataFrame:
+        """Riley and Collins' measures for each lesion, and whether it is surely wrong."""
+        return tabulation.instability_table(self.analysis)
+
+    @cached_property
+    def tiers(self) -> pd.DataFrame:
+        """For each lesion and pair of classifiers: the differences, the surer one, and the tier."""
+        return tabulation.tier_table(self.analysis)
+
+    @cached_property
+    def subgroups(self) -> pd.DataFrame:
+        """AUC and sureness at each level of `subgroup`."""
+        return tabulation.breakdown_table(self.analysis.subgroups)
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """AUC and sureness at each level of `condition`."""
+        return tabulation.breakdown_table(self.analysis.conditions)
+
+    @property
+    def findings(self) -> list[str]:
+        """The results in plain words."""
+        return findings(self.analysis)
+
+    @property
+    def notes(self) -> list[str]:
+        """What should temper the findings."""
+        return cautions(self.analysis)
+
+    @property
+    def methods(self) -> str:
+        """A methods paragraph for a manuscript, and its references."""
+        paragraph = methods_paragraph(self.analysis, self.dataset)
+        return "\n\n".join([paragraph, *references(paragraph)])
+
+    @property
+    def model(self) -> Model:
+        """The linear classifiers, as in model.npz."""
+        if self._stored is None:
+            raise InputError("Outputs that were computed elsewhere hold no model to predict with.")
+        return Model(self._stored)
+
+    def predict(self, X: Lesions, *, id: str | None = None) -> pd.DataFrame:
+        """Likelihood and sureness of new lesions, from the linear classifiers."""
+        return self.model.predict(X, id=id)
+
+    @property
+    def predictions(self) -> pd.DataFrame | None:
+        """Of the lesions given as `predict`, from every classifier."""
+        return self._predictions.table if self._predictions else None
+
+    @property
+    def validation(self) -> Validation | None:
+        return self._predictions.validation if self._predictions else None
+
+    def overview(self) -> pd.DataFrame:
+        """The main results as text, a column a classifier."""
+        return tabulation.overview_table(self.analysis)
+
+    def summary(self) -> dict[str, Any]:
+        """As in summary.json."""
+        return tabulation.summary_entries(self.analysis) | {
+            "dataset": self.dataset and self.dataset.summary(),
+            "validation": self.validation and self.validation.record(),
+        }
+
+    def save(self, out: Path | str, *, report: bool = True, save_outputs: bool = False) -> None:
+        """Write the folder that `sureness evaluate` writes."""
+        settings = self.analysis.settings
+        settings = replace(settings, save_outputs=save_outputs or settings.save_outputs)
+        result = replace(self, analysis=replace(self.analysis, settings=settings))
+        save_results(OutputFolder(Path(out), self.sources), [result], report=report)
+
+    def files(self) -> dict[str, bytes]:
+        names = ("lesions", "instability", "tiers", "subgroups", "conditions", "predictions")
+        tables = {f"{name}.csv": getattr(self, name) for name in names}
+        files = {name: csv_bytes(t) for name, t in tables.items() if t is not None and len(t)}
+        if self._stored and self._stored.linear:
+            files["model.npz"] = model_bytes(self._stored)
+        if self.analysis.settings.save_outputs:
+            files["outputs.npz"] = outputs_bytes(self.analysis)
+        return files
+
+    def section(self) -> "Section":
+        from sureness.report.evaluation import evaluation_section
+
+        return evaluation_section(self.analysis, self.dataset, self.predictions, self.validation)
+
+    @cached_property
+    def _stored(self) -> StoredModel | None:
+        return StoredModel.of(self.analysis, self.dataset.features) if self.dataset else None
+
+    @cached_property
+    def _predictions(self) -> Predictions | None:
+        if self._stored is None or self.new_lesions is None:
+            return None
+        outputs = self.analysis.bootstrap.outputs
+        fitted = {name: o.new_logits for name, o in outputs.items() if o.new_logits is not None}
+        return Predictions.of(self._stored, self.new_lesions, fitted)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.overview().to_string(index=False), *self.notes])
+
+    def _repr_html_(self) -> str:
+        items = "".join(f"<li>{escape(text)}</li>" for text in self.findings + self.notes)
+        return f"{self.overview().to_html(index=False)}<ul>{items}</ul>"

@@ -1,0 +1,60 @@
+"""The outputs of several classifiers on shared resamples, whether fitted here or elsewhere."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureness.evaluation.intervals import Flags
+from sureness.evaluation.outputs import ClassifierOutputs
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Bootstrap:
+    """All that the analysis needs."""
+
+    ids: NDArray[np.str_]
+    positive: Flags
+    class_names: tuple[str, str]
+    counts: NDArray[np.uint8]
+    """(resample, lesion): times drawn. Lesions with 0 are the resample's test set."""
+    outputs: Mapping[str, ClassifierOutputs]
+    prevalence: float
+    """At which the outputs are stated."""
+    baseline: ClassifierOutputs | None = None
+    """Of a classifier that sees only `size_features`."""
+    size_features: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    categories: Mapping[str, NDArray[np.str_]] = field(default_factory=dict)
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """A phrase for the methods, for each classifier that was fitted here."""
+    n_patients: int | None = None
+    """If patients were drawn, rather than lesions."""
+    redrawn: int = 0
+    selection_used_labels: bool = False
+
+    @cached_property
+    def tested(self) -> Flags:
+        return self.counts == 0
+
+    @cached_property
+    def times_tested(self) -> NDArray[np.intp]:
+        return np.count_nonzero(self.tested, axis=0)
+
+    @cached_property
+    def test_sizes(self) -> NDArray[np.intp]:
+        """(class, resample), the negative class first."""
+        classes = (~self.positive, self.positive)
+        return np.array([np.count_nonzero(self.tested & members, axis=1) for members in classes])
+
+    @property
+    def cohort_prevalence(self) -> float:
+        return float(np.mean(self.positive))
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each lesion's class under the user's name for it, or as 0 and 1 if it had none."""
+        unnamed = self.class_names in (("negative", "positive"), ("0", "1"))
+        return np.where(self.positive, *((1, 0) if unnamed else self.class_names[::-1]))
