@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from sureness.api.robustness_plots import RobustnessPlots
 from sureness.api.saving import save_results
 from sureness.errors import InputError
 from sureness.files import OutputFolder
-from sureness.robustness.analysis import Analysis, analyse
+from sureness.report.robustness_wording import findings, methods_paragraph
+from sureness.robustness.analysis import analyse
 from sureness.robustness.cases import check_voxel_size, count_cases
 from sureness.robustness.verdicts import count_outcomes
 from sureness.settings.robustness import RobustnessSettings
@@ -37,10 +40,8 @@ Category = ArrayLike | str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Robustness:
+class Robustness(RobustnessPlots):
     """How each feature fares between conditions."""
-
-    analysis: Analysis
 
     @property
     def features(self) -> pd.DataFrame:
@@ -71,6 +72,16 @@ class Robustness:
     def notes(self) -> tuple[str, ...]:
         """What was left out of the comparisons, and why."""
         return self.analysis.notes
+
+    @property
+    def findings(self) -> list[str]:
+        """The results in plain words, as the report begins."""
+        return findings(self.analysis)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper, from the settings used."""
+        return methods_paragraph(self.analysis)
 
     def overview(self) -> pd.DataFrame:
         """How many features had each outcome, in each comparison."""
@@ -123,13 +134,16 @@ class Robustness:
         return {"robustness": summary}
 
     def section(self) -> "Section":
-        raise NotImplementedError
+        from sureness.report.robustness import robustness_section
+
+        return robustness_section(self.analysis)
 
     def __repr__(self) -> str:
         return self.overview().to_string(index=False)
 
     def _repr_html_(self) -> str:
-        return self.overview().to_html(index=False)
+        items = "".join(f"<li>{escape(text)}</li>" for text in (*self.findings, *self.notes))
+        return f"<ul>{items}</ul>{self.overview().to_html(index=False)}"
 
 
 def load_conditions(

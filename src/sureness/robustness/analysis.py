@@ -1,5 +1,6 @@
 """The whole analysis: every comparison, and the features that held up in all of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,6 +46,21 @@ class Analysis:
             f"There is no comparison of condition {condition!r} in stratum {stratum!r}. "
             f"These were made: {name_some(found.title for found in self.tables)}."
         )
+
+    def rows(self, comparison: Comparison, features: Sequence[str]) -> pd.DataFrame:
+        return self.tables[comparison].iloc[self.values.columns.get_indexer(features)]
+
+    def judged(self, comparison: Comparison) -> list[str]:
+        """The informative features, and any others whose AUC differs between the conditions."""
+        table = self.tables[comparison]
+        return list(table["feature"][table["informative"] | (table["auc_p_adjusted"] <= ALPHA)])
+
+    def examples(self, comparison: Comparison) -> list[str]:
+        """The feature with the strongest sign of a shift, and the best classifier of the rest."""
+        table = self.tables[comparison].query("tested").set_index("feature")
+        shifted = table[["ks_p_negative", "ks_p_positive"]].min(axis=1).fillna(1).idxmin()
+        weaker = table[["auc_a", "auc_b"]].min(axis=1).drop(shifted)
+        return [shifted, *weaker.nlargest(1).index]
 
     def held_up(self, *, equivalent: bool) -> list[str]:
         """Features that are equivalent, or informative with no difference found, in the whole

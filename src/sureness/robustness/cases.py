@@ -1,6 +1,7 @@
 """Who is in the cohort: counts by class and condition, and what might confound the comparison."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,21 +19,37 @@ VOXEL_VOLUME = "voxel_volume_mm3"
 MISSING = "(missing)"
 
 
-def count_cases(analysis: Analysis) -> pd.DataFrame:
-    """The paper's Table 1, a row for each count. A share is of that class in that condition.
+class Category(NamedTuple):
+    name: str
+    values: NDArray[np.str_]
+    """Each lesion's; "" is missing."""
+    levels: Sequence[str]
 
-    For the class itself, it is of the condition.
-    """
-    dataset, settings = analysis.dataset, analysis.settings
-    everyone = np.full(len(dataset.positive), "lesions")
-    columns = {"all": (everyone, ["lesions"])}
-    for name in filter(None, (settings.by, *settings.breakdowns)):
-        columns[name] = dataset.categories[name], sorted_levels(dataset.categories[name])
+
+def categories_of(analysis: Analysis) -> list[Category]:
+    """What the lesions are counted by: strata, breakdowns, and size if it is known."""
+    known, settings = analysis.dataset.categories, analysis.settings
+    names = dict.fromkeys(filter(None, (settings.by, *settings.breakdowns)))
+    found = [Category(name, known[name], sorted_levels(known[name])) for name in names]
     for name in (n for n in analysis.values if find_feature(n) == BY_CODE["S4"]):
         sizes = analysis.values[name].to_numpy()
         classes = np.array(SIZE_CLASSES)[np.digitize(sizes, SIZE_EDGES_MM, right=True)]
-        columns[BY_CODE["S4"].label] = np.where(np.isnan(sizes), "", classes), list(SIZE_CLASSES)
-    rows = [row for name, column in columns.items() for row in _counts(analysis, name, *column)]
+        values = np.where(np.isnan(sizes), "", classes)
+        found.append(Category(BY_CODE["S4"].label, values, SIZE_CLASSES))
+    return found
+
+
+def count_cases(analysis: Analysis) -> pd.DataFrame:
+    """The paper's Table 1, a row for each count. A share is of that class in that condition.
+
+    In the first rows, which count everyone, it is of the condition.
+    """
+    everyone = Category("(all)", np.full(len(analysis.values), "lesions"), ["lesions"])
+    rows = [
+        row
+        for category in (everyone, *categories_of(analysis))
+        for row in _counts(analysis, category, of_condition=category is everyone)
+    ]
     return pd.DataFrame(rows, columns=["column", "value", "condition", "class", "lesions", "share"])
 
 
@@ -63,15 +80,15 @@ def compared_levels(analysis: Analysis) -> list[str]:
 
 
 def _counts(
-    analysis: Analysis, column: str, values: NDArray[np.str_], levels: Sequence[str]
+    analysis: Analysis, category: Category, *, of_condition: bool
 ) -> list[tuple[str, str, str, str, int, float]]:
-    dataset, rows = analysis.dataset, []
+    (column, values, levels), dataset, rows = category, analysis.dataset, []
     listed = [*levels, ""] if (values == "").any() else levels
     for condition in compared_levels(analysis):
         here = dataset.categories[analysis.condition] == condition
         for side, name in enumerate(dataset.class_names):
             members = values[here & (dataset.positive == side)]
-            total = int(here.sum()) if column == "all" else len(members)
+            total = int(here.sum()) if of_condition else len(members)
             for level in listed:
                 count = int(np.count_nonzero(members == level))
                 rows.append((column, level or MISSING, condition, name, count, count / total))

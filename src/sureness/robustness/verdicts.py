@@ -108,6 +108,11 @@ def in_one_condition(table: pd.DataFrame) -> pd.Series:
     return table["tested"] & table["classifies_in"].isin(SIDES)
 
 
+def is_reversed(table: pd.DataFrame | Fields) -> Any:
+    """Whether each feature classifies in both conditions, but in opposite directions."""
+    return table["informative"] & ((table["auc_a"] > 0.5) != (table["auc_b"] > 0.5))
+
+
 def _distributions(fields: Fields) -> Fields:
     found: Fields = {}
     for name in CLASSES:
@@ -159,12 +164,11 @@ def _name_verdicts(
 
 def _notes(fields: Fields, comparison: Comparison) -> NDArray[np.str_]:
     a, b = comparison.conditions
-    opposite = (fields["auc_a"] - 0.5) * (fields["auc_b"] - 0.5) < 0
     reasons = {
         "size feature: shown but not tested": ~fields["tested"],
         f"fewer than {FEWEST_IN_CLASS} with a value in some class": ~fields["measurable"],
         "constant": fields["constant"],
-        "classifies in opposite directions": fields["informative"] & opposite,
+        "classifies in opposite directions": is_reversed(fields),
         f"classifies in {a} only": fields["classifies_in"] == "a",
         f"classifies in {b} only": fields["classifies_in"] == "b",
     }

@@ -1,0 +1,150 @@
+"""Who is in each condition, and how their features are distributed: Figures 1 and 4 to 6."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from numpy.typing import NDArray
+
+from sureness.plots.panels import UNIT_LIMITS, class_label, short
+from sureness.plots.robustness_marks import (
+    GUIDE,
+    Group,
+    feature_label,
+    feature_tags,
+    groups_of,
+    key,
+    lay_out_rows,
+    legend_above,
+    mark,
+    rectangles,
+)
+from sureness.plots.style import CLASS_COLOURS
+from sureness.robustness.analysis import Analysis
+from sureness.robustness.cases import MISSING, Category
+from sureness.robustness.design import Comparison
+from sureness.robustness.measuring import CLASSES
+from sureness.stats.holm import ALPHA
+
+N_BINS = 20
+MOST_LEVELS = 15
+MOST_DOTS = 2500
+SMALLEST_P = 1e-8
+KS_MARKS = {
+    f"p ≥ {ALPHA}": ("o", 2.5, True),
+    f"p < {ALPHA} before correction only": ("s", 3, False),
+    "differs": ("*", 6, True),
+}
+
+
+def plot_cases(analysis: Analysis, comparison: Comparison, category: Category, ax: Axes) -> Axes:
+    """The share of each class in each condition that has each value of a category."""
+    values = np.where(category.values == "", MISSING, category.values)[comparison.lesions]
+    levels = [level for level in (*category.levels, MISSING) if (values == level).any()]
+    if len(levels) > MOST_LEVELS:
+        levels = sorted(levels, key=lambda level: -(values == level).sum())[: MOST_LEVELS - 1]
+        values, levels = np.where(np.isin(values, levels), values, "(other)"), [*levels, "(other)"]
+    rows = np.arange(len(levels))
+    for index, group in enumerate(groups_of(analysis, comparison)):
+        shares = [100 * np.mean(values[group.members] == level) for level in levels]
+        ax.barh(rows + 0.2 * index - 0.3, shares, 0.17, label=group.label, **_fill(group))
+    ax.set_yticks(rows, [short(level, 24) for level in levels])
+    ax.set(ylim=(len(levels) - 0.5, -0.5), xlabel="Lesions of that class and condition (%)")
+    ax.set_ylabel(short(category.name, 32))
+    legend_above(ax, ax.get_legend_handles_labels()[0], 2)
+    return ax
+
+
+def plot_distribution(
+    analysis: Analysis, comparison: Comparison, feature: str, ax: Axes, *, cumulative: bool = False
+) -> Axes:
+    """One feature in each class and condition, as histograms or as distribution functions."""
+    values = _normalised(analysis, comparison, [feature])[:, 0]
+    edges = np.linspace(0, 1, N_BINS + 1)
+    for group in groups_of(analysis, comparison):
+        own = np.sort(values[group.members & ~np.isnan(values)])
+        dashes, percent = "--" if group.is_reference else "-", 100 / max(len(own), 1)
+        if cumulative:
+            x, y = np.r_[0, own, 1], np.r_[0 : len(own) + 1, len(own)]
+        else:
+            x, y = np.r_[0, edges], np.r_[0, np.histogram(own, edges)[0], 0]
+        label = f"{group.label} (n = {len(own):,})"
+        ax.step(x, percent * y, dashes, where="post", color=group.colour, lw=1, label=label)
+    name = feature_label(feature, feature_tags(analysis)[feature])
+    ax.set_xlabel(f"{name}\nNormalised value", fontsize=6.5 if len(name) > 45 else None)
+    ax.set(xlim=UNIT_LIMITS, ylim=(0, None))
+    ax.set_ylabel("Lesions at or below (%)" if cumulative else "Lesions (%)")
+    legend_above(ax, ax.get_legend_handles_labels()[0], 2)
+    return ax
+
+
+def plot_boxes(
+    analysis: Analysis, comparison: Comparison, features: Sequence[str], ax: Axes
+) -> Axes:
+    """Box plots of normalised values. Whiskers end within 1.5 interquartile ranges of the box."""
+    rows, handles = lay_out_rows(ax, analysis, features), []
+    values = _normalised(analysis, comparison, features)
+    for index, group in enumerate(groups_of(analysis, comparison)):
+        known = ~np.isnan(values[group.members]).all(axis=0)
+        own, y = values[group.members][:, known], rows[known] + 0.21 * (index - 1.5)
+        first, median, third = np.nanquantile(own, [0.25, 0.5, 0.75], axis=0).reshape(3, -1)
+        beyond = np.abs(own - (first + third) / 2) > 2 * (third - first)
+        within = np.where(beyond, np.nan, own)
+        ends = np.fmin.reduce(within, axis=0), np.fmax.reduce(within, axis=0)
+        ax.hlines(y, *ends, group.colour, linewidth=0.5, zorder=2)
+        boxes = rectangles(first, third, y - 0.08, y + 0.08)
+        boxes.set(zorder=3, **_fill(group))
+        ax.add_collection(boxes, autolim=False)
+        ax.vlines(median, y - 0.1, y + 0.1, "black", linewidth=0.8, zorder=4)
+        dots = mark("o", group.colour, 1.3) | {"markeredgewidth": 0}
+        ax.plot(own[beyond], y[beyond.nonzero()[1]], rasterized=beyond.sum() > MOST_DOTS, **dots)
+        handles.append(Patch(label=group.label, **_fill(group)))
+    ax.set(xlim=UNIT_LIMITS, xlabel="Normalised value")
+    legend_above(ax, handles, 2)
+    return ax
+
+
+def plot_ks_tests(
+    analysis: Analysis, comparison: Comparison, features: Sequence[str], ax: Axes
+) -> Axes:
+    """Each class's Kolmogorov-Smirnov p-values, beside the levels that Holm's rule gives them."""
+    rows, table = lay_out_rows(ax, analysis, features), analysis.rows(comparison, features)
+    handles = []
+    for side, (name, colour) in enumerate(zip(CLASSES, CLASS_COLOURS, strict=True)):
+        y, p = rows + 0.4 * side - 0.2, table[f"ks_p_{name}"].to_numpy().clip(SMALLEST_P)
+        ax.vlines(table[f"ks_level_{name}"], y - 0.2, y + 0.2, colour, linewidth=0.8)
+        kinds = np.where(table[f"ks_differs_{name}"], 2, p < ALPHA)
+        for kind, (marker, size, filled) in enumerate(KS_MARKS.values()):
+            ax.plot(p[kinds == kind], y[kinds == kind], **mark(marker, colour, size, filled=filled))
+        label = class_label(analysis.dataset.class_names, bool(side))
+        handles.append(Patch(color=colour, label=label))
+    handles_of_marks = [
+        key(label, mark(marker, "black", size, filled=filled))
+        for label, (marker, size, filled) in KS_MARKS.items()
+    ]
+    level = key("Holm's level", mark("|", "black", 5))
+    ax.axvline(ALPHA, linestyle=":", **GUIDE)
+    everything = analysis.tables[comparison].filter(regex="ks_(p|level)_(negative|positive)")
+    lowest = np.clip(np.fmin.reduce(everything.to_numpy(), axis=None, initial=1), SMALLEST_P, 1e-3)
+    ax.set(xscale="log", xlim=(lowest / 2, 1.5))
+    ax.minorticks_off()
+    floor = f" (at least {SMALLEST_P:g})" if lowest == SMALLEST_P else ""
+    ax.set_xlabel(f"Kolmogorov–Smirnov p-value{floor}")
+    legend_above(ax, [*handles, level, *handles_of_marks], 2)
+    return ax
+
+
+def _normalised(
+    analysis: Analysis, comparison: Comparison, features: Sequence[str]
+) -> NDArray[np.float64]:
+    """(lesion of the comparison, feature), where the whole cohort runs from 0 to 1."""
+    values = analysis.values[list(features)]
+    low, span = values.min(), values.max() - values.min()
+    return ((values - low) / span.where(span > 0, 1)).to_numpy()[comparison.lesions]
+
+
+def _fill(group: Group) -> dict[str, Any]:
+    face = "white" if group.is_reference else group.colour
+    return {"facecolor": face, "edgecolor": group.colour, "linewidth": 0.6}

@@ -1,0 +1,136 @@
+"""Which robustness figures the report holds, on pages of a size for print."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sureness.catalogue import find_feature
+from sureness.plots import robustness_areas as areas
+from sureness.plots import robustness_distributions as distributions
+from sureness.plots.style import PAGE_WIDTH_IN
+from sureness.robustness.analysis import Analysis
+from sureness.robustness.cases import Category, categories_of
+from sureness.robustness.design import Comparison
+
+T = TypeVar("T")
+Drawings = dict[str, Callable[[], Figure]]
+"""How to draw each figure, by file name."""
+
+MOST_FEATURES = 200
+MOST_COMPARISONS = 9
+GRID_COMPARISONS = 5
+ROWS_IN = 8.3
+"""The height that a page leaves for rows of features."""
+ROW_IN = 0.125
+BOX_ROW_IN = 0.2
+
+
+def pictured_comparisons(analysis: Analysis) -> list[Comparison]:
+    return list(analysis.tables)[:MOST_COMPARISONS]
+
+
+def pictured_features(analysis: Analysis) -> list[str]:
+    """All if they are few enough; else the informative, and those with most sign of a change."""
+    table = analysis.features
+    p = table[["ks_p_negative", "ks_p_positive", "auc_p"]].min(axis=1).fillna(1)
+    changed, judged = (
+        p.groupby(table["feature"]).min(),
+        table["informative"].groupby(table["feature"]).any(),
+    )
+    chosen = set((changed - judged).nsmallest(MOST_FEATURES).index)
+    return [name for name in analysis.values if name in chosen]
+
+
+def summary_figures(analysis: Analysis) -> Drawings:
+    pages = [
+        partial(_rows, partial(areas.plot_summary, analysis, some), names, ROW_IN, 1.5)
+        for some in _split(pictured_comparisons(analysis), GRID_COMPARISONS)
+        for names in _split(pictured_features(analysis), int(ROWS_IN / ROW_IN))
+    ]
+    return _named("robustness-summary", pages)
+
+
+def comparison_figures(analysis: Analysis, comparison: Comparison) -> dict[str, Drawings]:
+    """By kind of figure. Strata go without those that only describe the values."""
+    features, subject = pictured_features(analysis), (analysis, comparison)
+    judged = [name for name in analysis.judged(comparison) if name in features]
+
+    def paged(
+        plot: Callable[..., Axes], names: list[str], row_in: float
+    ) -> list[Callable[[], Figure]]:
+        pages = _split(names, int(ROWS_IN / row_in))
+        return [partial(_rows, partial(plot, *subject), page, row_in, 0.9) for page in pages]
+
+    kinds = {
+        "ks": paged(distributions.plot_ks_tests, features, ROW_IN),
+        "auc": [partial(_auc, *subject)],
+        "differences": paged(areas.plot_differences, judged, ROW_IN),
+        "precision": [partial(_precision, *subject)],
+    }
+    if comparison.whole:
+        kinds["cases"] = [partial(_cases, *subject, found) for found in categories_of(analysis)]
+        kinds["distributions"] = [partial(_distributions, *subject)]
+        kinds["boxes"] = paged(distributions.plot_boxes, features, BOX_ROW_IN)
+    number = list(analysis.tables).index(comparison) + 1
+    prefix = f"robustness-{number}" if len(analysis.tables) > 1 else "robustness"
+    return {kind: _named(f"{prefix}-{kind}", pages) for kind, pages in kinds.items()}
+
+
+def _named(name: str, pages: Sequence[Callable[[], Figure]]) -> Drawings:
+    return {name + (f"-{n}" if n > 1 else ""): draw for n, draw in enumerate(pages, 1)}
+
+
+def _split(items: list[T], most: int) -> list[list[T]]:
+    """As few parts as will hold them, of nearly one size."""
+    n_parts = -(-len(items) // most)
+    return [
+        items[i * len(items) // n_parts : (i + 1) * len(items) // n_parts] for i in range(n_parts)
+    ]
+
+
+def _rows(
+    plot: Callable[[list[str], Axes], Axes], names: list[str], row_in: float, around_in: float
+) -> Figure:
+    long_names = any(len(name) > 30 and not find_feature(name) for name in names)
+    size = PAGE_WIDTH_IN if long_names else 6.0, row_in * len(names) + around_in
+    figure = Figure(figsize=size, layout="constrained")
+    plot(names, figure.add_subplot())
+    return figure
+
+
+def _cases(analysis: Analysis, comparison: Comparison, category: Category) -> Figure:
+    n_rows = min(len(np.unique(category.values)), distributions.MOST_LEVELS)
+    figure = Figure(figsize=(4.6, 1.1 + 0.4 * max(n_rows, 3)), layout="constrained")
+    distributions.plot_cases(analysis, comparison, category, figure.add_subplot())
+    return figure
+
+
+def _distributions(analysis: Analysis, comparison: Comparison) -> Figure:
+    figure = Figure(figsize=(PAGE_WIDTH_IN, 5), layout="constrained")
+    examples = analysis.examples(comparison)
+    for name, axes in zip(
+        examples, figure.subplots(2, len(examples), squeeze=False).T, strict=True
+    ):
+        distributions.plot_distribution(analysis, comparison, name, axes[0]).set_xlabel("")
+        distributions.plot_distribution(analysis, comparison, name, axes[1], cumulative=True)
+        axes[1].legend().remove()
+    return figure
+
+
+# Tags are placed by the room that they have, so these two have fixed margins.
+def _auc(analysis: Analysis, comparison: Comparison) -> Figure:
+    figure = Figure(figsize=(5, 5.2))
+    areas.plot_auc(analysis, comparison, figure.add_axes((0.11, 0.085, 0.87, 0.835)))
+    return figure
+
+
+def _precision(analysis: Analysis, comparison: Comparison) -> Figure:
+    figure = Figure(figsize=(PAGE_WIDTH_IN, 3.8))
+    for matched in (False, True):
+        ax = figure.add_axes((0.08 + 0.5 * matched, 0.11, 0.41, 0.81))
+        areas.plot_precision(analysis, comparison, ax, matched=matched)
+    return figure
