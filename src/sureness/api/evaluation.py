@@ -97,7 +97,8 @@ def evaluate(
     """
     given = {"groups": groups, "ids": ids, "subgroup": subgroup, "condition": condition}
     named = {key: named_values(X, v, key) for key, v in given.items() if v is not None}
-    breakdowns = {key: named.pop(key) for key in ("subgroup", "condition") if key in named}
+    names = {key: name for key, (name, _) in named.items()}
+    values = {key: column for key, (_, column) in named.items()}
     if not isinstance(size_features, str | None):
         size_features = ",".join(size_features)
     settings = EvaluationSettings(
@@ -106,18 +107,19 @@ def evaluate(
         target_sensitivity=target_sensitivity,
         threshold_from=threshold_from,
         prevalence=prevalence,
-        subgroup=breakdowns["subgroup"][0] if "subgroup" in breakdowns else None,
-        condition=breakdowns["condition"][0] if "condition" in breakdowns else None,
+        subgroup=names.get("subgroup"),
+        condition=names.get("condition"),
         size_features=size_features,
         save_outputs=save_outputs,
     )
     dataset = dataset_from_arrays(
         X,
         y,
-        categories=dict(breakdowns.values()),
+        groups=values.get("groups"),
+        ids=values.get("ids"),
+        categories=dict(named[key] for key in ("subgroup", "condition") if key in named),
         features=features,
         exclude=exclude,
-        **{key: values for key, (_, values) in named.items()},
     )
     announce(dataset)
     new = None if predict is None else load_new_lesions(predict, list(dataset.features))

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from sureness.api.arguments import Rng, seed_from
 from sureness.api.evaluation import evaluate_dataset
 from sureness.api.evaluation_result import Evaluation
 from sureness.api.extraction import Extraction, extract
@@ -61,7 +62,7 @@ def run(
     features: str | None = None,
     exclude: str | None = None,
     n_resamples: int | None = None,
-    rng: int = PipelineSettings.random_seed,
+    rng: Rng = PipelineSettings.random_seed,
     report: bool = True,
     n_jobs: int = -1,
     **settings: Any,
@@ -81,7 +82,7 @@ def run(
         features=features,
         exclude=exclude,
     )
-    chosen = PipelineSettings(**{"resamples": n_resamples, "random_seed": rng} | settings)
+    chosen = PipelineSettings(resamples=n_resamples, random_seed=seed_from(rng), **settings)
     return run_pipeline(Path(manifest), Path(out), columns, chosen, report=report, n_jobs=n_jobs)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from sureness.tables.dataset import NewLesions
 from sureness.tables.loading import load_new_lesions
 from sureness.tables.writing import csv_bytes
 
-Lesions = pd.DataFrame | ArrayLike | Path | str
+Lesions: TypeAlias = pd.DataFrame | ArrayLike | Path | str
 """A table, an array, or the path of a table."""
 
 

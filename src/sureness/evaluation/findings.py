@@ -116,15 +116,18 @@ def _comparison(pair: Comparison) -> str:
         )
     if pair.has_tiers:
         words = class_words(pair.a.bootstrap.class_names)
-        gains = listing(f"{n:+d} {w}" for n, w in zip(pair.net_gain().values(), words, strict=True))
-        text += f" At equal performance, the net gain in sureness with {second} is {gains} lesions."
+        gains = listing(
+            f"{count(abs(n), f'{word} lesion')}{f' for {second if n > 0 else first}' if n else ''}"
+            for n, word in zip(pair.net_gain().values(), words, strict=True)
+        )
+        text += f" Where both are right equally often, the net gain in sureness is {gains}."
     return text
 
 
 def _surely_wrong(analysis: Analysis) -> Iterator[str]:
     wrong = {name: int(one.surely_wrong.sum()) for name, one in analysis.classifiers.items()}
     if counts := [f"{count(n, 'lesion')} with {title(name)}" for name, n in wrong.items() if n]:
-        yield f"Sure is not right. Sure but nearly always misclassified: {listing(counts)}."
+        yield f"Sure does not mean right. Sure, yet nearly always misclassified: {listing(counts)}."
 
 
 def _size(analysis: Analysis) -> Iterator[str]:

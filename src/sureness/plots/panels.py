@@ -105,4 +105,4 @@ def legend_below(ax: Axes, n_columns: int, **options: Any) -> None:
 
 
 def plot_diagonal(ax: Axes) -> None:
-    ax.plot([0, 1], [0, 1], color=GUIDE_COLOUR, linewidth=0.6, linestyle=":", zorder=1)
+    ax.plot([0, 1], [0, 1], color=GUIDE_COLOUR, linewidth=0.7, linestyle=":", zorder=3.5)

@@ -68,8 +68,9 @@ def plot_tiers(pair: Comparison, ax: Axes, positive: bool) -> Axes:
     members = pair.a.bootstrap.positive == positive
     x, y = pair.delta_sureness, 100 * pair.delta_correct
     style = lesion_style(positive, len(members))
+    grey: dict[str, Any] = style | {"color": GUIDE_COLOUR}
     within, beyond = members & ~pair.beyond_error, members & pair.beyond_error
-    ax.plot(x[within], y[within], label="Within error", **style | {"color": GUIDE_COLOUR})
+    ax.plot(x[within], y[within], label="Within error", **grey)
     ax.plot(x[beyond], y[beyond], label="Beyond Monte Carlo error", **style)
     x_reach, y_reach = np.nanmax([*np.abs(x), 0.01]), 1.08 * np.nanmax([*np.abs(y), 1])
     guide: dict[str, Any] = {"color": GUIDE_COLOUR, "linewidth": 0.6, "zorder": 1}
