@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 FEATURES = "features.csv"
 REPEAT_TABLES = ("seed_repeats.csv", "seed_icc.csv")
+REPEAT_FIGURES = ("figures/seed-agreement.svg", "figures/seed-agreement.png")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,7 +159,7 @@ def extract(
             )
         records = measure_cohort(marked, store, settings, draw_overlay, n_jobs)
         if folder:
-            for name in REPEAT_TABLES:
+            for name in (*REPEAT_TABLES, *REPEAT_FIGURES):  # they describe an earlier run
                 folder.discard(name)
     return Extraction(marked, settings, carried, records, store)
 

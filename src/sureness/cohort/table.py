@@ -62,9 +62,8 @@ def feature_table(carried: pd.DataFrame, records: Mapping[str, Record]) -> pd.Da
     rows = [records[case_id] for case_id in carried["id"]]
     scans = pd.DataFrame([row.acquisition for row in rows], columns=ACQUISITION_COLUMNS)
     volume, strength, maker = ACQUISITION_COLUMNS
-    scans = scans.astype({volume: float, strength: float}).assign(
-        **{maker: scans[maker].fillna("")}
-    )
+    scans = scans.astype({volume: float, strength: float})
+    scans[maker] = [row.acquisition.get(maker) or "" for row in rows]
     theirs = {name_key(name) for name in carried}
     taken = [name for name in scans if name_key(name) in theirs]
     scans = scans.rename(columns={name: _unused(f"header_{name}", carried) for name in taken})

@@ -1,0 +1,93 @@
+import pandas as pd
+import pytest
+
+from sureness import InputError
+from sureness.cohort.case import Frames
+from sureness.cohort.manifest import read_manifest
+from tests.cohort.cohorts import write_manifest
+
+ROW = {"id": "007", "study": "a", "seed_l": "1.5", "seed_p": "-2", "seed_s": "3"}
+
+
+def read_row(folder, **cells):
+    return read_manifest(write_manifest(folder, [ROW | cells])).cases[0]
+
+
+def test_a_row_keeps_its_text_and_its_paths_are_relative_to_the_manifest(tmp_path, monkeypatch):
+    write_manifest(tmp_path, [ROW | {"study": r"scans\a b", "site": "NA", "segment": "upper"}])
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    (case,) = read_manifest("../manifest.csv").cases
+    assert (case.id, case.study) == ("007", tmp_path.resolve() / "scans" / "a b")
+    assert case.location.seed_ras == (-1.5, 2, 3)
+    assert case.columns == {"site": "NA", "segment": "upper"}
+
+
+def test_spreadsheets_give_the_same_cases(tmp_path):
+    clean = read_row(tmp_path, times="0 60.5 120")
+    text = "My study\r\n\r\nID;Study ;Seed L;SEED_P;seed_s;Times\r\n007;a;1,5;−2;3;0 60,5 120\r\n"
+    (tmp_path / "excel.csv").write_text(text, "utf-16")
+    pd.DataFrame([ROW | {"seed_l": 1.5, "times": "0 60.5 120"}]).to_excel(
+        tmp_path / "m.xlsx", index=False
+    )
+    for name in ("excel.csv", "m.xlsx"):
+        assert read_manifest(tmp_path / name).cases == (clean,)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0 90 180", "0,90,180", "0, 90, 180", "[0.0; 90.0; 180.0]", "0 1,5 3 min", "0s 90s 180s"],
+)
+def test_times_as_people_type_them(tmp_path, text):
+    assert read_row(tmp_path, times=text).frames.times == (0, 90, 180)
+
+
+def test_a_wall_clock_may_pass_midnight(tmp_path):
+    cells = {"times": "23:59:00 00:00:30 00:02:00", "injection_time": "00:00:10"}
+    frames = read_row(
+        tmp_path, **cells, pre_contrast="1.0", series="2, 4", image_kind="water"
+    ).frames
+    assert frames == Frames(
+        times=(86340, 86430, 86520), injection_time=86410, series=(2, 4), kind="water"
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [
+        ({"times": "0:00 1:30 3:00"}, "hours and minutes, or minutes and seconds"),
+        ({"times": "101500 101630 101800"}, "hhmmss"),
+        ({"times": "0 1,371 1,492"}, "thousands or decimals"),
+        ({"times": "0 60s 2min"}, "mixes units"),
+        ({"times": "0 60", "injection_time": "10:00:00"}, "both in seconds"),
+        ({"pre_contrast": "0"}, "1 or more"),
+        ({"series": "2-4"}, "List the series"),
+        ({"seed_p": ""}, "seed_p is ''"),
+        ({"seed_l": "left"}, "must be a number"),
+        ({"seed_file": "a.fcsv"}, "more than one convention"),
+        ({"study": ""}, "study is not given"),
+    ],
+)
+def test_a_doubtful_cell_fails_its_own_row(tmp_path, cells, reason):
+    bad, good = read_manifest(write_manifest(tmp_path, [ROW | cells, ROW | {"id": "8"}])).cases
+    assert reason in bad.fault
+    assert good.fault is None
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("name,study,mask\na,b,c", "no column 'id'"),
+        ("id,folder,mask\na,b,c", "no column 'study'"),
+        ("id,study,mask\n", "no rows"),
+        ("id,study,mask\na,b,c\n,b,c", "Row 3 .* has no id"),
+        ("id,study,mask\na,b,c\na,d,e", "Rows 2 and 3 .* same id"),
+        ("id,study,seed_x,seed_y,seed_z\na,b,1,2,3", "known convention"),
+        ("id,study,seed_r,seed_p,seed_s\na,b,1,2,3", "known convention"),
+        ("id,study\na,b", "gives no seeds"),
+    ],
+)
+def test_a_fault_of_the_whole_table_is_refused(tmp_path, text, reason):
+    (tmp_path / "m.csv").write_text(text)
+    with pytest.raises(InputError, match=reason):
+        read_manifest(tmp_path / "m.csv")
