@@ -14,6 +14,7 @@ from sureness.cli.resamples import resamples
 from sureness.cli.robustness import robustness
 from sureness.cli.run import run
 from sureness.cli.summarize import summarize
+from sureness.cli.view import view
 from sureness.errors import InputError
 
 app = App(
@@ -31,6 +32,7 @@ app.command(resamples)
 app.command(summarize)
 app.command(predict)
 app.command(robustness)
+app.command(view)
 
 BAD_INPUT = 2
 INTERRUPTED = 130
