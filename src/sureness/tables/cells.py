@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from sureness.errors import InputError
 
-Cells: TypeAlias = pa.ChunkedArray
-"""One column as stripped text, without nulls."""
+Cells: TypeAlias = pa.Array
+"""Stripped text, without nulls."""
 
-NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+NUMBER = r"^[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
 FORMULA = r"'*[=+\-@\t\r]"
 """The start of a cell that a spreadsheet would run, after any apostrophes that guard it."""
 
@@ -45,12 +45,14 @@ def cell_text(value: Any) -> str:
 
 def cells_of(table: pd.DataFrame, column: str) -> Cells:
     """A column of any type as text."""
-    values = table[column]
+    return _cells(table[column])
+
+
+def _cells(values: pd.Series) -> Cells:
     if isinstance(values.dtype, pd.StringDtype):
-        text = pc.utf8_trim_whitespace(pc.fill_null(pa.array(values, pa.large_string()), ""))
-    else:
-        text = pa.array([cell_text(value) for value in values.array], pa.large_string())
-    return pa.chunked_array(text)
+        parts = pa.chunked_array(pa.array(values.array, pa.large_string()))
+        return pc.utf8_trim_whitespace(parts.combine_chunks().fill_null(""))
+    return pa.array([cell_text(value) for value in values.array], pa.large_string())
 
 
 def to_text(table: pd.DataFrame, column: str) -> NDArray[np.str_]:
@@ -75,7 +77,7 @@ def level_key(text: str) -> str:
 
 
 def _distinct(table: pd.DataFrame, column: str) -> tuple[NDArray[np.int32], list[str]]:
-    encoded = cells_of(table, column).combine_chunks().dictionary_encode()
+    encoded = cells_of(table, column).dictionary_encode()
     texts = ["" if text.lower() in _NO_TEXT else text for text in encoded.dictionary.to_pylist()]
     return encoded.indices.to_numpy(), texts
 
@@ -103,45 +105,63 @@ def parse_numbers(
     table: pd.DataFrame, column: str
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """The finite numbers in a column, and which cells are neither a number nor missing."""
-    if table[column].dtype.kind in "fiub":
-        numbers = table[column].to_numpy(np.float64, na_value=np.nan)
-        unread = np.zeros(len(numbers), dtype=bool)
+    values = table[column]
+    unread = np.zeros(len(values), dtype=bool)
+    if values.dtype.kind in "fiub":
+        numbers = values.to_numpy(np.float64, na_value=np.nan)
     else:
-        numbers, unread = _parse_text(cells_of(table, column))
+        try:  # nearly every column of numbers is this plain
+            numbers = _floats(cells := _cells(values), pc.binary_length(cells).to_numpy() > 0)
+        except pa.ArrowInvalid:
+            cells = _without_grouping(_in_ascii(cells), table)
+            readable = matching(cells, NUMBER)
+            numbers, unread = _floats(cells, readable), ~readable & ~_is_missing(cells)
     return np.where(np.isfinite(numbers), numbers, np.nan), unread
 
 
-def _parse_text(cells: Cells) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    missing = pc.equal(cells, "")
-    try:  # nearly every column of numbers is this plain
-        numbers = pc.cast(pc.if_else(missing, "nan", cells), pa.float64())
-        return numbers.to_numpy(), np.zeros(len(cells), dtype=bool)
-    except pa.ArrowInvalid:
-        cells = _without_grouping(pc.replace_substring_regex(cells, r"^[−–](\.?\d)", r"-\1"))
-    readable = pc.match_substring_regex(cells, NUMBER)
-    numbers = pc.cast(pc.if_else(readable, cells, "nan"), pa.float64())
-    missing = pc.is_in(pc.utf8_lower(cells), _NO_NUMBER)
-    return numbers.to_numpy(), ~pc.or_(readable, missing).to_numpy()
+def _floats(cells: Cells, readable: NDArray[np.bool_]) -> NDArray[np.float64]:
+    numbers = np.full(len(cells), np.nan)
+    numbers[readable] = (cells if readable.all() else cells.filter(readable)).cast(pa.float64())
+    return numbers
 
 
-def _without_grouping(cells: Cells) -> Cells:
-    """Remove thousands separators. A comma is one only if the column shows it, as in 1,234.5."""
-    grouped = pc.match_substring_regex(cells, _SPACED)
-    commas = pc.match_substring_regex(cells, _COMMA_GROUPED)
-    if pc.any(pc.match_substring_regex(cells.filter(commas), r"\.|,.*,")).as_py():
-        grouped = pc.or_(grouped, commas)
+def _is_missing(cells: Cells) -> NDArray[np.bool_]:
+    return np.asarray(pc.is_in(pc.utf8_lower(cells), _NO_NUMBER))
+
+
+def _in_ascii(cells: Cells) -> Cells:
+    """Typeset minus signs and full-width digits. Normalising all would turn 10² into 102."""
+    wide = matching(cells, r"^[\x{ff0b}-\x{ff19}.-]+$")
+    cells = pc.if_else(wide, pc.utf8_normalize(cells, "NFKC"), cells)
+    return pc.replace_substring_regex(cells, r"^[−–](\.?\d)", r"-\1")
+
+
+def _without_grouping(cells: Cells, table: pd.DataFrame) -> Cells:
+    """Remove thousands separators.
+
+    A comma is one if the column shows it, as in 1,234.5; or if the column's other numbers are
+    whole and under 1000, and the table has decimal points elsewhere.
+    """
+    grouped, commas = matching(cells, _SPACED), matching(cells, _COMMA_GROUPED)
+    if commas.any() and (
+        matching(cells.filter(commas), r"\.|,.*,").any()
+        or (
+            not matching(cells.filter(~commas), r"\d{4}|[.,]\d").any()
+            and any(matching(cells_of(table, name), r"^-?\d+\.\d+$").any() for name in table)
+        )
+    ):
+        grouped = grouped | commas
     return pc.if_else(grouped, pc.replace_substring_regex(cells, r"[^\d.+-]", ""), cells)
 
 
 def holds_numbers(table: pd.DataFrame, column: str) -> bool:
     """Whether a column is meant to be numbers: half or more of its filled cells look like one."""
-    cells = cells_of(table, column)
-    cells = cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), _NO_NUMBER)))
-    return 2 * count_matches(cells, _MEANT_AS_NUMBER) >= len(cells) > 0
+    cells = _in_ascii(cells_of(table, column))
+    return bool(2 * matching(cells, _MEANT_AS_NUMBER).sum() >= (~_is_missing(cells)).sum() > 0)
 
 
-def count_matches(cells: Cells, pattern: str) -> int:
-    return pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0
+def matching(cells: Cells, pattern: str) -> NDArray[np.bool_]:
+    return np.asarray(pc.match_substring_regex(cells, pattern))
 
 
 def listed(names: Iterable[object], most: int = 6) -> str:

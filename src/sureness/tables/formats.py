@@ -4,44 +4,49 @@ import csv
 import gzip
 import io
 import re
-import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
+from zipfile import BadZipFile, ZipFile
 
+import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
-from charset_normalizer import from_bytes
 from clevercsv import Detector
+from numpy.typing import NDArray
 
 from sureness import limits
 from sureness.errors import InputError
-from sureness.tables.cells import Cells, cell_text, count_matches
+from sureness.tables.cells import Cells, cell_text
 
-HEAD_ROWS = 100
-"""Rows at the top of a sheet, among which the header must be."""
-
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _SEPARATORS = [",", ";", "\t", "|"]
-_SAMPLE_CHARACTERS = 32_000
-_BLOCK_BYTES = 2**25
+_SAMPLE_CHARACTERS = 8_000
+_BATCH_ROWS = 200
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Stripped text cells, column by column. Row 1 of the file is at position 0."""
+    """A rectangle of text, kept in one array so that each step takes all of it at once."""
 
-    columns: list[Cells]
-    name: str = ""
-    separator: str = ""
-    row_lengths: dict[int, int] = field(default_factory=dict)
-    """How many cells a row had, by position, for rows with fewer than the widest."""
+    cells: Cells
+    places: NDArray[np.int32]
+    """(row, column): where each cell is in `cells`. Row 1 of the file is at position 0."""
+    lengths: NDArray[np.int32]
+    """How many cells each row had, before it was filled up with empty ones."""
+    name: str
+    separator: str
+
+    def head(self, n_rows: int) -> list[list[str]]:
+        places = self.places[:n_rows]
+        texts = self.cells.take(places.ravel()).to_numpy(zero_copy_only=False)
+        return texts.reshape(places.shape).tolist()
 
 
 def read_file(path: Path, row_limit: limits.Limit) -> list[Sheet] | pd.DataFrame:
@@ -52,19 +57,22 @@ def read_file(path: Path, row_limit: limits.Limit) -> list[Sheet] | pd.DataFrame
             return _read_parquet(content, path, row_limit)
         if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return _read_workbook(content, path, row_limit)
-        return [_read_text(content, path, row_limit)]
+        row_limit.check(max(content.count(b"\n"), content.count(b"\r")) - 1, path)
+        lines = _lines(content, path)
+        separator = _separator(lines, path)
+        return [_sheet(_records(lines, separator, path), path, row_limit, separator=separator)]
 
 
 def read_lines(path: Path) -> list[str]:
     with _reading(path):
-        return _decoded(_content(path), path).splitlines()
+        return list(_lines(_content(path), path))
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pa.ArrowException) as e:
+    except (OSError, EOFError, UnicodeError, zlib.error, BadZipFile, pa.ArrowException) as e:
         reason = getattr(e, "strerror", None) or f"it is damaged or cut short ({e})"
         raise InputError(f"Cannot read {path}: {reason}.") from e
 
@@ -105,15 +113,19 @@ def _read_workbook(content: bytes, path: Path, row_limit: limits.Limit) -> list[
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        grids = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names]
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        grids = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
     except CalamineError as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}.") from error
-    return [Sheet(_columns_of(rows), name) for name, rows in zip(names, grids, strict=True)]
+    return [
+        _sheet(([cell_text(value) for value in row] for row in rows), path, row_limit, name=name)
+        for name, rows in zip(names, grids, strict=True)
+    ]
 
 
 def _check_workbook_size(content: bytes, path: Path, row_limit: limits.Limit) -> None:
     """A sheet is read as a full rectangle, so one far cell can cost more than the whole file."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+    with ZipFile(io.BytesIO(content)) as archive:
         limits.TABLE_BYTES.check(sum(part.file_size for part in archive.infolist()), path)
         for name in archive.namelist():
             if not re.search(r"worksheets/[^/]+\.xml$", name):
@@ -130,112 +142,61 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(letters[::-1]))
 
 
-def _columns_of(rows: Sequence[Sequence[object]]) -> list[Cells]:
-    return [
-        pa.chunked_array([[cell_text(value) for value in column]], pa.large_string())
-        for column in zip(*rows, strict=True)
-    ]
-
-
-def _decoded(content: bytes, path: Path) -> str:
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None or "\0" in str(match):
+def _lines(content: bytes, path: Path) -> TextIO:
+    encoding = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
+    )["encoding"]
+    if encoding is None:
         raise InputError(
-            f"{path} is not text in a known encoding, nor xlsx or Parquet. Save it in UTF-8."
+            f"{path} is not text in a known encoding, nor xlsx or Parquet. If it is a table, "
+            "save it again as xlsx, or as CSV in UTF-8."
         )
-    return str(match)
+    return io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
 
 
-def _read_text(content: bytes, path: Path, row_limit: limits.Limit) -> Sheet:
-    line_ends = max(content.count(b"\n"), content.count(b"\r"))
-    row_limit.check(line_ends - 1, path)
-    text = _decoded(content, path)
-    sample = text[:_SAMPLE_CHARACTERS]
-    if not sample.strip():
-        return Sheet([])
+def _separator(lines: TextIO, path: Path) -> str:
+    sample = lines.read(_SAMPLE_CHARACTERS) + lines.readline(4 * _SAMPLE_CHARACTERS)
+    lines.seek(0)
     dialect = Detector().detect(sample, delimiters=_SEPARATORS)
     if dialect is None:
         raise InputError(
             f"Cannot tell what separates the columns of {path}. Save it as xlsx, or as CSV with "
             "the same number of cells in each row."
         )
-    separator = dialect.delimiter or ","
-    content = text.encode()
-    del text
-    head = islice(_records(content, separator), HEAD_ROWS)
-    width = max(map(len, head))
-    _check_shape(line_ends - 1, width, path, row_limit)
-    sheet = _split(content, separator, width, path)
-    if len(sheet.columns[0]) <= line_ends:
-        _check_quotes(sheet, path)
-    return sheet
+    return dialect.delimiter or ","  # A single column has none.
 
 
-def _records(content: bytes, separator: str) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _records(lines: TextIO, separator: str, path: Path) -> Iterator[list[str]]:
+    # If not strict, a quotation mark that is never closed swallows the following rows.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    done = 0
+    try:
+        for record in reader:
+            done = reader.line_num
+            yield record
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {done + 1}: a quotation mark opens a cell but does not close it "
+            f"({error}). Close or remove it."
+        ) from error
 
 
-def _split(content: bytes, separator: str, width: int, path: Path) -> Sheet:
-    """Arrow reads the rows of full width, and hands back the rest, such as titles."""
-    odd: dict[int, list[str]] = {}
-
-    def set_aside(row: pa.csv.InvalidRow) -> str:
-        odd[row.number - 1] = next(_records(row.text.encode(), separator))
-        return "skip"
-
-    names = [str(i) for i in range(width)]
-    grid = pa.csv.read_csv(
-        pa.BufferReader(content if content.endswith((b"\n", b"\r")) else content + b"\n"),
-        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
-        pa.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
-    columns = [_unquoted(pc.utf8_trim_whitespace(column)) for column in grid.columns]
-    if not odd:
-        return Sheet(columns, separator=separator)
-    for position, row in odd.items():
-        if any(row[width:]):
-            raise uneven_row(path, position, len(row), width)
-    padded = _columns_of([(row + [""] * width)[:width] for row in odd.values()])
-    regular = np.delete(np.arange(len(grid) + len(odd)), list(odd))
-    order = np.argsort(np.concatenate([regular, list(odd)]), kind="stable")
-    columns = [
-        pa.chunked_array(first.chunks + second.chunks).take(order)
-        for first, second in zip(columns, padded, strict=True)
-    ]
-    return Sheet(columns, separator=separator, row_lengths={p: len(r) for p, r in odd.items()})
-
-
-def _unquoted(cells: Cells) -> Cells:
-    """Arrow leaves the quotes on a cell that has a space before them."""
-    if not pc.any(pc.starts_with(cells, '"')).as_py():
-        return cells
-    return pc.replace_substring_regex(cells, r'^"([^"]*)"$', r"\1")
-
-
-def _check_quotes(sheet: Sheet, path: Path) -> None:
-    """A quote that is never closed swallows the following rows into one cell."""
-    others = max(1, len(sheet.columns) - 1)
-    for cells in sheet.columns:
-        if not count_matches(cells, r"[\r\n]"):
-            continue
-        for position, text in enumerate(cells.to_pylist()):
-            if any(line.count(sheet.separator) >= others for line in text.splitlines()[1:]):
-                raise InputError(
-                    f"{path}, row {position + 1}: a quotation mark is not closed, so later rows "
-                    "fall into one cell. Close or remove it."
-                )
-
-
-def uneven_row(path: Path, position: int, length: int, width: int) -> InputError:
-    return InputError(
-        f"{path}, row {position + 1}, has {length} cells where the header has {width}, so its "
-        "values may be in the wrong columns. Look for a stray or missing separator, a decimal "
-        "comma without quotes, or a file that was cut short."
-    )
+def _sheet(
+    rows: Iterator[Sequence[str]],
+    path: Path,
+    row_limit: limits.Limit,
+    name: str = "",
+    separator: str = "",
+) -> Sheet:
+    parts = [pa.array([""], pa.large_string())]
+    counts: list[int] = []
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        lists = pa.array(batch, pa.list_(pa.large_string()))
+        parts.append(pc.utf8_trim_whitespace(lists.values))
+        counts += map(len, batch)
+    lengths = np.array(counts, np.int32)[:, None]
+    columns = np.arange(lengths.max(initial=0), dtype=np.int32)
+    _check_shape(len(lengths) - 1, len(columns), path, row_limit)
+    starts = 1 + lengths.cumsum(axis=0, dtype=np.int32) - lengths
+    places = np.where(columns < lengths, starts + columns, 0)
+    return Sheet(pa.concat_arrays(parts), places, lengths.ravel(), name, separator)

@@ -85,13 +85,15 @@ def join_labels(
     keys = keys if id_column is None else [id_column, *keys]
     labels = read_table(labels_path, [*wanted, *keys, "id"])
     key, their_key = _shared_key(table, keys, labels, labels_path)
-    ours, theirs = _comparable(to_text(table, key), to_text(labels, their_key))
+    written = to_text(labels, their_key)
+    ours, theirs = _comparable(to_text(table, key), written)
     first_row = {name: row for row, name in reversed(list(enumerate(theirs))) if name}
     rows = np.array([first_row.get(name, -1) for name in ours], dtype=np.intp)
-    matched = rows >= 0
+    first_copy = [first_row.get(name, row) for row, name in enumerate(theirs)]
+    matched, needed = rows >= 0, np.isin(theirs, ours)
 
     notes = [*reading_notes(labels), f"{labels_path.name} was joined by {key!r} = {their_key!r}."]
-    if unused := to_text(labels, their_key)[~np.isin(theirs, ours)].tolist():
+    if unused := written[~needed].tolist():
         notes.append(
             f"{len(unused):,} row(s) of {labels_path.name} match no lesion: {listed(unused, 50)}."
         )
@@ -102,7 +104,13 @@ def join_labels(
         if name is None or name == their_key:
             continue
         levels = to_levels(labels, name)
-        _check_one_value(theirs, levels, set(ours), name, labels_path)
+        firsts = levels[first_copy]
+        if (clashes := np.flatnonzero(needed & (levels != firsts))).size:
+            who, one, other = (str(texts[clashes[0]]) for texts in (written, firsts, levels))
+            raise InputError(
+                f"{labels_path} has several rows for {who!r}, with {name!r} both {one!r} and "
+                f"{other!r}. Keep one row for each identifier."
+            )
         values = np.where(matched, levels[rows], "")
         if (own := find_column(table, name)) is None:
             columns[name] = values
@@ -153,18 +161,6 @@ def _comparable(ours: NDArray[np.str_], theirs: NDArray[np.str_]) -> tuple[list[
     )
     merges = len(set(one)) < len(set(exact[0])) or len(set(other)) < len(set(exact[1]))
     return exact if merges else (one, other)
-
-
-def _check_one_value(
-    ids: Sequence[str], levels: NDArray[np.str_], needed: set[str], column: str, path: Path
-) -> None:
-    seen: dict[str, str] = {}
-    for name, level in zip(ids, levels.tolist(), strict=True):
-        if name and name in needed and seen.setdefault(name, level) != level:
-            raise InputError(
-                f"{path} has several rows for {name!r}, with {column!r} both {seen[name]!r} and "
-                f"{level!r}. Keep one row for each identifier."
-            )
 
 
 def _agreed(

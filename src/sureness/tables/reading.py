@@ -1,7 +1,8 @@
 """A table as text under its header, wherever in the file the header is."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from sureness import limits
 from sureness.errors import InputError
 from sureness.tables.cells import FORMULA, Cells, cell_text, cells_of, listed
 from sureness.tables.decimals import with_decimal_points
-from sureness.tables.formats import HEAD_ROWS, Sheet, read_file, uneven_row
+from sureness.tables.formats import Sheet, read_file
 from sureness.tables.names import distinct_names, find_column, name_key
 
 __all__ = ["find_column", "frame_table", "read_table", "reading_notes"]
@@ -22,7 +23,10 @@ __all__ = ["find_column", "frame_table", "read_table", "reading_notes"]
 _TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 _NUMERIC = re.compile(r"[+\-−]?[\d.,]*\d([eE][+-]?\d+)?")
 
-Rows = list[tuple[str, ...]]
+_HEAD_ROWS = 100
+"""Rows at the top of a sheet, among which the header must be."""
+
+Rows = list[list[str]]
 
 
 def read_table(
@@ -39,14 +43,15 @@ def read_table(
         frame = frame_table(content, path, row_limit)
         return _text_frame({name: cells_of(frame, name) for name in frame}, frame.index, [])
     keys = {name_key(name) for name in expect}
-    sheets = [(sheet, head) for sheet in content if any(map(any, head := _head(sheet)))]
+    heads = ((sheet, sheet.head(_HEAD_ROWS)) for sheet in content)
+    sheets = [(sheet, head, _matches(head, keys)) for sheet, head in heads if any(map(any, head))]
     if not sheets:
         raise InputError(f"{path} is empty. It needs a header and one row for each lesion.")
-    sheet, head = max(sheets, key=lambda pair: max(_matches(row, keys) for row in pair[1]))
+    sheet, head, matches = max(sheets, key=lambda entry: max(entry[2]))
     notes = []
-    if others := [other.name for other, _ in sheets if other is not sheet]:
+    if others := [other.name for other, *_ in sheets if other is not sheet]:
         notes.append(f"{path.name}: sheet {sheet.name!r} was read, and not {listed(others)}.")
-    return _under_header(sheet, head, keys, path, notes)
+    return _under_header(sheet, head, _find_header(head, matches), path, notes)
 
 
 def frame_table(
@@ -72,25 +77,19 @@ def reading_notes(table: pd.DataFrame) -> list[str]:
     return list(table.attrs.get("notes", ()))
 
 
-def _head(sheet: Sheet) -> Rows:
-    return list(zip(*(cells[:HEAD_ROWS].to_pylist() for cells in sheet.columns), strict=True))
+def _matches(head: Rows, keys: set[str]) -> list[int]:
+    """How many of the expected names each row holds. Numbers are passed over, for speed."""
+    words = ([c for c in row if not c[-1:].isdigit() or c[:1].isalpha()] for row in head)
+    return [len(keys.intersection(map(name_key, row))) for row in words]
 
 
-def _matches(row: Sequence[str], keys: set[str]) -> int:
-    words = (cell for cell in row if not cell[-1:].isdigit() or cell[:1].isalpha())
-    return len(keys.intersection(map(name_key, words))) if keys else 0
-
-
-def _find_header(head: Rows, keys: set[str]) -> int:
+def _find_header(head: Rows, matches: list[int]) -> int:
     """The first row with the most expected names, among those too full to be a title."""
-    filled = [sum(map(bool, row)) for row in head]
+    filled = [len(row) - row.count("") for row in head]
     widest = max(filled)
     return max(
         range(len(head)),
-        key=lambda i: (
-            _matches(head[i], keys) if filled[i] > 1 or widest == 1 else 0,
-            2 * filled[i] > widest,
-        ),
+        key=lambda i: (matches[i] if filled[i] > 1 or widest == 1 else 0, 2 * filled[i] > widest),
     )
 
 
@@ -118,52 +117,51 @@ def _headers(head: Rows, header: int, end: int) -> list[str]:
 
 
 def _under_header(
-    sheet: Sheet, head: Rows, keys: set[str], path: Path, notes: list[str]
+    sheet: Sheet, head: Rows, header: int, path: Path, notes: list[str]
 ) -> pd.DataFrame:
-    header = _find_header(head, keys)
     end = _header_end(head, header)
-    body = [cells[end:] for cells in sheet.columns]
-    filled = _any_differs(body, [""] * len(body))
-    is_data = filled & _any_differs(body, head[header])  # joined files repeat their header
-    skipped = [i + 1 for i in range(end) if i != header and any(head[i])]
-    if skipped := skipped + (np.flatnonzero(filled & ~is_data) + end + 1).tolist():
-        numbers = ", ".join(map(str, skipped[:10]))
+    filled = (pc.binary_length(sheet.cells).to_numpy() > 0)[sheet.places]
+    written = filled.any(axis=1)
+    is_data = written & ~_copies_of(sheet, header)  # joined files repeat their header
+    is_data[:end] = written[header] = False
+    if skipped := (np.flatnonzero(written & ~is_data) + 1).tolist():
+        numbers = ", ".join(map(str, skipped[:10])) + (" and more" if skipped[10:] else "")
         notes.append(f"{path.name}: the header is row {header + 1}; not read as data: {numbers}.")
-    _check_row_lengths(sheet, head, header, end, path)
+    _check_row_lengths(sheet, filled & is_data[:, None], head[end:], header, path)
 
-    headers = _headers(head, header, end)
-    names = distinct_names([re.sub(rf"^'({FORMULA})", r"\1", name) for name in headers])
-    columns = {
-        name: _unguarded(cells if is_data.all() else cells.filter(is_data))
-        for name, written, cells in zip(names, headers, body, strict=True)
-        if written or pc.any(pc.not_equal(cells, "")).as_py()
-    }
-    rows = np.flatnonzero(is_data) + end + 1
-    return _text_frame(with_decimal_points(columns, rows, sheet.separator, path), rows, notes)
+    headers = _unguarded(pa.array(_headers(head, header, end))).to_pylist()
+    used = filled[is_data].any(axis=0) | np.array(headers, dtype=object).astype(bool)
+    names = list(compress(distinct_names(headers), used))
+    rows = np.flatnonzero(is_data) + 1
+    cells = _unguarded(sheet.cells.take(sheet.places[is_data].T[used].ravel()))
+    cells = with_decimal_points(cells, names, rows, sheet.separator, path)
+    columns = {name: cells.slice(i * len(rows), len(rows)) for i, name in enumerate(names)}
+    return _text_frame(columns, rows, notes)
 
 
-def _any_differs(columns: Sequence[Cells], row: Sequence[str]) -> NDArray[np.bool_]:
-    differs = np.zeros(len(columns[0]), dtype=bool)
-    for cells, text in zip(columns, row, strict=True):
-        differs |= pc.not_equal(cells, text).to_numpy()
-        if differs.all():
+def _copies_of(sheet: Sheet, row: int) -> NDArray[np.bool_]:
+    same = np.arange(len(sheet.places))
+    for places in sheet.places.T:
+        equal = pc.equal(sheet.cells.take(places[same]), sheet.cells[places[row]])
+        if len(same := same[np.asarray(equal)]) == 1:
             break
-    return differs
+    return np.isin(np.arange(len(sheet.places)), same)
 
 
-def _check_row_lengths(sheet: Sheet, head: Rows, header: int, end: int, path: Path) -> None:
+def _check_row_lengths(
+    sheet: Sheet, filled: NDArray[np.bool_], body: Rows, header: int, path: Path
+) -> None:
     """A row may leave off trailing text, but nothing that suggests shifted numbers."""
-    width = sheet.row_lengths.get(header, len(sheet.columns))
-    for cells in sheet.columns[width:]:
-        if (beyond := pc.not_equal(cells[end:], "").to_numpy()).any():
-            position = end + int(beyond.argmax())
-            length = sheet.row_lengths.get(position, len(sheet.columns))
-            raise uneven_row(path, position, length, width)
-    short = {p: n for p, n in sheet.row_lengths.items() if p >= end and 1 < n < width}
-    for position, length in short.items():
-        lacking = (cell for row in head[end:] for cell in row[length:width])
-        if any(map(_NUMERIC.fullmatch, lacking)) and sheet.columns[1][position].as_py():
-            raise uneven_row(path, position, length, width)
+    width = sheet.lengths[header]
+    numeric = (i for i in range(width)[::-1] if any(_NUMERIC.fullmatch(row[i]) for row in body))
+    short = (sheet.lengths <= next(numeric, -1)) & filled[:, 1:].any(axis=1)
+    if (uneven := short | filled[:, width:].any(axis=1)).any():
+        row = int(uneven.argmax())
+        raise InputError(
+            f"{path}, row {row + 1}, has {sheet.lengths[row]} cells where the header has {width}, "
+            "so its values may be in the wrong columns. Look for a stray or missing separator, a "
+            "decimal comma without quotes, row names without a header, or a file cut short."
+        )
 
 
 def _unguarded(cells: Cells) -> Cells:

@@ -10,11 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sureness.catalogue import ACQUISITION_COLUMNS, CATALOGUE, Feature
-from sureness.tables.cells import cells_of, count_matches, holds_numbers, parse_numbers, to_levels
+from sureness.tables.cells import cells_of, holds_numbers, matching, parse_numbers, to_levels
 from sureness.tables.names import name_key, names_identifier
 
 EMPTY = "empty"
-TWO_VALUED = "two values only"
 
 _BY_NAME = {name_key(feature.column): feature for feature in CATALOGUE}
 _BY_CODE = {name_key(feature.code): feature for feature in CATALOGUE}
@@ -96,14 +95,14 @@ class Candidates:
         if n_values <= 2 and unread.any():
             n_values += len(set(to_levels(self.table, name)[unread]))
         if n_values <= 2:
-            return (EMPTY, "constant", TWO_VALUED)[n_values]
+            return (EMPTY, "constant", "two values only")[n_values]
         return "identifier or index" if self._is_serial(name, values) else None
 
     def _is_serial(self, name: str, values: NDArray[np.float64]) -> bool:
         """Whole numbers that are named as, written as, or issued like serial numbers."""
         if not len(values) or (values % 1).any():
             return False
-        if _SERIAL.search(name) or count_matches(cells_of(self.table, name), r"^0\d+$"):
+        if _SERIAL.search(name) or matching(cells_of(self.table, name), r"^0\d+$").any():
             return True
         steps = np.diff(np.sort(values))
         if len(values) >= 10 and steps.all() and np.mean(steps == 1) >= 0.75:

@@ -37,7 +37,8 @@ class Rows:
         self.ids = np.arange(1, len(self.table) + 1).astype(str)
         if self.id_column is not None:
             written = to_text(self.table, self.id_column)
-            self.ids = np.where(written == "", np.strings.add("row ", self.ids), written)
+            places = np.strings.add("row ", self.table.index.to_numpy(str))
+            self.ids = np.where(written == "", places, written)
 
     def leave_out(self, rows: NDArray[np.bool_], reason: str | NDArray[np.str_]) -> None:
         """Each row keeps the first reason that it is given."""
