@@ -10,7 +10,7 @@ import gdcm
 import nibabel
 import nrrd
 import numpy as np
-from pydicom import Dataset, FileMetaDataset
+from pydicom import Dataset, FileMetaDataset, dcmread
 from pydicom.uid import (
     EnhancedMRImageStorage,
     ExplicitVRLittleEndian,
@@ -208,18 +208,25 @@ def save(datasets, folder, syntax=ExplicitVRLittleEndian, prefix=""):
 def compress(folder, syntax):
     """Rewrite each DICOM file of the folder in this transfer syntax."""
     for path in Path(folder).rglob("*.dcm"):
-        reader, change, writer = (
-            gdcm.ImageReader(),
-            gdcm.ImageChangeTransferSyntax(),
-            gdcm.ImageWriter(),
-        )
-        reader.SetFileName(str(path))
-        assert reader.Read()
-        change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.GetTSType(str(syntax))))
-        change.SetInput(reader.GetImage())
-        assert change.Change()
-        writer.SetFileName(str(path))
-        writer.SetFile(reader.GetFile())
-        writer.SetImage(change.GetOutput())
-        assert writer.Write()
+        dataset = dcmread(path)
+        _compress_with_gdcm(str(path), str(syntax))
+        # GDCM also rewrites the geometry, so only its pixels are taken.
+        dataset["PixelData"] = dcmread(path)["PixelData"]
+        dataset.file_meta.TransferSyntaxUID = syntax
+        dataset.save_as(path)
     return folder
+
+
+def _compress_with_gdcm(name, syntax):
+    reader = gdcm.ImageReader()
+    reader.SetFileName(name)
+    assert reader.Read()
+    change = gdcm.ImageChangeTransferSyntax()
+    change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.GetTSType(syntax)))
+    change.SetInput(reader.GetImage())
+    assert change.Change()
+    writer = gdcm.ImageWriter()
+    writer.SetFileName(name)
+    writer.SetFile(reader.GetFile())
+    writer.SetImage(change.GetOutput())
+    assert writer.Write()

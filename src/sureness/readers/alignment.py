@@ -17,6 +17,7 @@ def place_on_grid(mask: NDArray[np.bool_], own: Grid, grid: Grid, path: Path) ->
     """Each of the study's voxels takes the value of the mask at its centre."""
     if not mask.any():
         raise LesionError(f"The mask in {path} is empty.")
+    own = _unrounded(own, grid)
     drawn = Lesion.from_mask(mask, own)
     tight = own.crop(drawn.box)
     to_study = np.linalg.solve(grid.affine, tight.affine)
@@ -43,6 +44,20 @@ def place_on_grid(mask: NDArray[np.bool_], own: Grid, grid: Grid, path: Path) ->
     if not sampled.any():
         raise LesionError(f"The mask in {path} is too small to hold any voxel of the image.")
     return Lesion.from_mask(sampled, grid, box, notes=tuple(notes))
+
+
+def _unrounded(own: Grid, grid: Grid) -> Grid:
+    """The study's own grid, flipped and permuted, if the mask's is that with a rounded spacing.
+
+    Over 500 voxels, a spacing rounded to two decimals drifts by several of them.
+    """
+    to_study = np.linalg.solve(grid.affine, own.affine)
+    whole = np.round(to_study)
+    exact = Grid(own.shape, grid.affine @ whole)
+    ends = np.array([np.zeros(3), np.subtract(own.shape, 1)]) @ whole[:3, :3].T + whole[:3, 3]
+    same_voxels = np.array_equal(np.sort(ends, axis=0), [np.zeros(3), np.subtract(grid.shape, 1)])
+    rounded = np.abs(exact.affine - own.affine)[:3, :3].max() < 0.0051
+    return exact if same_voxels and rounded and np.abs(to_study - whole).max() < 0.1 else own
 
 
 def _as_whole_voxels(

@@ -8,8 +8,8 @@ from pathlib import Path
 from sureness.errors import InputError
 from sureness.readers.dicom import tags
 from sureness.readers.dicom.scanning import Scanner
+from sureness.readers.frame_names import frame_files, is_named_as_mask
 from sureness.readers.paths import StrPath, is_volume, natural_key, study_files
-from sureness.readers.volume_source import frame_files, is_named_as_mask
 from sureness.readers.volumes import count_volumes
 
 _FILES_GLANCED_AT = 5

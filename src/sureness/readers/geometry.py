@@ -1,5 +1,6 @@
 """Comparing grids."""
 
+import hashlib
 import itertools
 from dataclasses import dataclass, field
 
@@ -13,8 +14,13 @@ UNIT_CUBE = np.array(list(itertools.product((0.0, 1.0), repeat=3)))
 
 @dataclass(frozen=True, eq=False)
 class DicomGrid(Grid):
-    frames_of_reference: frozenset[str] = field(repr=False)
-    """The UIDs of the world frame, so that a segmentation of another exam can be refused."""
+    frames_of_reference: frozenset[bytes] = field(repr=False)
+    """Digests of the world frame's UIDs, so that a segmentation of another exam can be refused."""
+
+
+def digest(uid: str) -> bytes:
+    """A UID can hold a date and a scanner's serial number."""
+    return hashlib.sha256(uid.encode()).digest()
 
 
 def corners_ras(grid: Grid) -> NDArray[np.float64]:

@@ -1,6 +1,5 @@
 """Reading a mask onto a study's grid, and writing one."""
 
-import math
 import re
 from dataclasses import replace
 from functools import partial
@@ -17,11 +16,11 @@ from sureness.errors import InputError
 from sureness.image import Grid, Lesion
 from sureness.readers.alignment import place_on_grid
 from sureness.readers.paths import StrPath, damaged, is_dicom_file, is_volume, study_files
-from sureness.readers.segments import Segment, choose_segment
+from sureness.readers.segments import Segment, bit_field, choose_segment, covers_all
 from sureness.readers.volumes import Volumes, read_volumes
 
 _MOST_LABELS = 64
-_MOST_COVERED = 0.9
+_BREAST_MM3 = 500_000
 
 
 def read_mask(path: StrPath, grid: Grid, segment: int | str | None = None) -> Lesion:
@@ -47,11 +46,11 @@ def read_mask(path: StrPath, grid: Grid, segment: int | str | None = None) -> Le
     mask, mask_grid = choose_segment(segments, segment, path).read()
     lesion = place_on_grid(mask, mask_grid, grid, path)
     n_voxels = int(np.count_nonzero(lesion.cropped))
-    if n_voxels > _MOST_COVERED * math.prod(grid.shape):
-        raise InputError(
-            f"The mask in {path} covers {n_voxels / math.prod(grid.shape):.0%} of the image, so "
-            "it is inverted or a bit field. Save a mask that is 1 in the lesion and 0 elsewhere."
-        )
+    # A mask cropped to its box may fill its own grid, but not one the size of a breast.
+    if covers_all(n_voxels, grid) or (
+        covers_all(int(np.count_nonzero(mask)), mask_grid) and lesion.volume_mm3 > _BREAST_MM3
+    ):
+        raise bit_field(path)
     limits.LESION_VOXELS.check(n_voxels, path)
     return replace(lesion, notes=notes + lesion.notes)
 
@@ -84,6 +83,8 @@ def _volume_segments(volumes: Volumes, path: Path) -> list[Segment]:
         )
     stored = _stored_labels(volumes, path)
     labels = volumes.scale(stored).tolist()
+    if len(stored) > 1 and covers_all(int(np.isin(volumes.stored, stored).sum()), volumes.grid):
+        raise bit_field(path)
     return [
         Segment(label, "", partial(read, 0, value))
         for label, value in zip(labels, stored, strict=True)

@@ -21,6 +21,8 @@ def study_files(path: StrPath) -> list[Path]:
 def file_names(path: StrPath) -> list[str]:
     """As `study_files`, in plain strings, which cost less for thousands of files."""
     path = Path(path)
+    if path.name.upper() == "DICOMDIR" and path.is_file():  # a disc's index stands for the disc
+        path = path.parent
     # Path.glob takes no absolute pattern.
     matches = [str(path)] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
     if not matches:

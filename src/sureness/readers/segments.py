@@ -1,5 +1,6 @@
 """The outlines in a mask file, and choosing one."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -40,3 +41,16 @@ def choose_segment(segments: list[Segment], wanted: int | str | None, path: Path
             f"{listed}. Give the name or label of exactly one."
         )
     return matches[0]
+
+
+def covers_all(n_voxels: int, grid: Grid) -> bool:
+    """Nearly all, that is. A digital phantom of a few voxels may fill its grid."""
+    return n_voxels > max(1000, 0.9 * math.prod(grid.shape))
+
+
+def bit_field(path: Path) -> InputError:
+    return InputError(
+        f"The mask in {path} covers nearly everything, so it is an image, inverted, or a bit field "
+        "such as I-SPY2's, where the lesion is 0. Save a mask that is 1 in the lesion and 0 "
+        "elsewhere, or give a seed in its place."
+    )

@@ -24,7 +24,10 @@ class Choice:
     def of(
         cls, series: int | Sequence[int] | None, kind: str | None, near_ras: ArrayLike | None
     ) -> "Choice":
-        numbers = () if series is None else tuple(int(number) for number in np.ravel(series))
+        try:
+            numbers = () if series is None else tuple(int(number) for number in np.ravel(series))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"series must be DICOM series numbers, not {series!r}.") from error
         return cls(numbers, kind.strip().lower() if kind else None, near_ras)
 
 
@@ -54,11 +57,12 @@ class Source(ABC):
         """The study that these choices pick. `read_study` explains them."""
         study = self.assemble(Choice.of(series, kind, near_ras))
         n_frames = study.signal.shape[0]
-        if not 1 <= pre_contrast < n_frames:
+        if pre_contrast not in range(1, n_frames):
             raise InputError(
                 f"pre_contrast is {pre_contrast}, but the study has {n_frames} frames. "
                 f"It must be from 1 to {n_frames - 1}."
             )
+        pre_contrast = int(pre_contrast)
         start_times = study.start_times if times is None else _checked_times(times, n_frames)
         if injection_time is not None and start_times is not None:
             _check_injection(injection_time, start_times[0], start_times[pre_contrast])

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from sureness.errors import InputError
 from sureness.image import Study
+from sureness.readers.frame_names import is_named_as_mask
 from sureness.readers.inspection import Inspection
 from sureness.readers.paths import StrPath, file_names, is_dicom_file, is_volume, study_files
 from sureness.readers.source import Choice, Source
@@ -78,7 +79,7 @@ def is_dicom(path: StrPath) -> bool:
 
 def _holds_dicom(names: list[str]) -> bool:
     # Beside NIfTI or NRRD frames, a few DICOM files are segmentations or reports.
-    n_volumes = sum(map(is_volume, names))
+    n_volumes = sum(is_volume(name) and not is_named_as_mask(Path(name)) for name in names)
     enough = 1 if n_volumes < 2 else n_volumes + 1
     found = (name for name in names if is_dicom_file(name))
     return all(next(found, None) for _ in range(enough))

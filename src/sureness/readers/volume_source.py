@@ -1,7 +1,6 @@
 """A study from one 4D NIfTI or NRRD file, or from several files in natural order."""
 
-import re
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +10,11 @@ from numpy.typing import NDArray
 from sureness import limits
 from sureness.errors import InputError
 from sureness.image import Box, Grid, Study
+from sureness.readers.frame_names import frame_files
 from sureness.readers.geometry import describe_extent, describe_grid, same_grid
 from sureness.readers.signal import CACHE_BYTES, LazySignal
 from sureness.readers.source import Choice, Finding, Source
-from sureness.readers.volumes import Volumes, read_volumes
-
-_MASK = re.compile(r"(?<![a-z])(?:mask|seg|segmentation|label|labelmap|roi)s?(?![a-z])")
-_BY_PRODUCT = re.compile(r"(?<![a-z])(?:sub|subtraction|mip)s?(?![a-z])")
-_PRE = re.compile(r"(?<![a-z])(?:pre(?:contrast)?|baseline)(?![a-z])")
-
-
-def is_named_as_mask(file: Path) -> bool:
-    return bool(_MASK.search(file.name.lower()))
-
-
-def frame_files(files: list[Path]) -> list[Path]:
-    """Without masks and subtractions, and with `pre` before `post`, against the alphabet.
-
-    A word that is in every name, as in `sub-01`, says nothing.
-    """
-    names = [file.name.lower() for file in files]
-    counts = [len(_MASK.findall(name) + _BY_PRODUCT.findall(name)) for name in names]
-    frames = [file for file, count in zip(files, counts, strict=True) if count == min(counts)]
-    return sorted(frames, key=lambda file: -len(_PRE.findall(file.name.lower())))
+from sureness.readers.volumes import Scale, Volumes, read_volumes
 
 
 class VolumeSource(Source):
@@ -51,7 +32,7 @@ class VolumeSource(Source):
         return self._study
 
     def findings(self, choice: Choice) -> list[Finding]:
-        reason = "named as a mask, subtraction or projection"
+        reason = "named as a mask or another kind of image"
         return [Finding(file.name, "", used=True) for file in self._frames] + [
             Finding(file.name, "", used=False, reason=reason) for file in self._left_out
         ]
@@ -64,23 +45,15 @@ class VolumeSource(Source):
     def _study(self) -> Study:
         files = self._read_files()
         grid = files[0].grid
-        frames = [
-            (path, file, stored)
-            for path, file in zip(self._frames, files, strict=True)
-            for stored in file.stored
-        ]
+        frames = [(file.scale, stored) for file in files for stored in file.stored]
+        paths = [path for path, file in zip(self._frames, files, strict=True) for _ in file.stored]
         if len(frames) < 2:
             raise InputError(
                 f"{self._path} has 1 frame; a study needs a pre-contrast and a post-contrast "
                 "image. If each frame is its own file, give their folder or a glob."
             )
-
-        def read_frame(frame: int, box: Box) -> NDArray[Any]:
-            _, file, stored = frames[frame]
-            return file.scale(stored[box])
-
-        signal = LazySignal((len(frames), *grid.shape), read_frame)
-        signal.refuse_blank_frames(lambda frame: str(frames[frame][0]))
+        signal = LazySignal((len(frames), *grid.shape), partial(_read_frame, frames))
+        signal.refuse_blank_frames(lambda frame: str(paths[frame]))
         notes = files[0].notes
         if self._left_out:
             notes += (f"Left out, by name: {', '.join(file.name for file in self._left_out)}.",)
@@ -129,6 +102,11 @@ class VolumeSource(Source):
                 f"{self._frames[levels.index(2)]} has only two values, so it is a mask and "
                 "not a frame. Move it, or name only the frames with a glob."
             )
+
+
+def _read_frame(frames: list[tuple[Scale, NDArray[Any]]], frame: int, box: Box) -> NDArray[Any]:
+    scale, stored = frames[frame]
+    return scale(stored[box])
 
 
 def _count_levels(volume: NDArray[Any]) -> int:

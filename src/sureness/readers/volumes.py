@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nibabel
 import nrrd
@@ -46,21 +46,23 @@ _DAMAGE: tuple[Any, ...] = (
 )
 
 
+class Scale(NamedTuple):
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def __call__(self, stored: NDArray[Any]) -> NDArray[Any]:
+        return stored if self == (1, 0) else stored * np.float64(self.slope) + self.intercept
+
+
 @dataclass(frozen=True, eq=False)
 class Volumes:
     stored: NDArray[Any]
     """(volume, i, j, k), before scaling."""
     grid: Grid
-    slope: float = 1.0
-    intercept: float = 0.0
+    scale: Scale = field(default_factory=Scale)
     fields: Mapping[str, Any] = field(default_factory=dict)
     """A NRRD header, where 3D Slicer names its segments."""
     notes: tuple[str, ...] = ()
-
-    def scale(self, stored: NDArray[Any]) -> NDArray[Any]:
-        if (self.slope, self.intercept) == (1, 0):
-            return stored
-        return stored * np.float64(self.slope) + self.intercept
 
 
 def read_volumes(path: Path, memory_bytes: int = CACHE_BYTES) -> Volumes:
@@ -140,7 +142,7 @@ def _read_nifti(path: Path, memory_bytes: int) -> Volumes:
     affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
     slope, intercept = header.get_slope_inter()
     grid = _checked_grid(tuple(space), affine, path)
-    return Volumes(stored, grid, slope or 1.0, intercept or 0.0, notes=notes)
+    return Volumes(stored, grid, Scale(slope or 1.0, intercept or 0.0), notes=notes)
 
 
 def _nifti_affine(header: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
@@ -192,6 +194,8 @@ def _read_nrrd(path: Path, memory_bytes: int) -> Volumes:
     with path.open("rb") as file:
         header = nrrd.read_header(file)
         shape = _nrrd_shape(header, path)
+        if {"data file", "datafile"} & header.keys():
+            raise InputError(f"{path} keeps its voxels in another file. Save it as one .nrrd file.")
         stored = nrrd.read_data(header, file, str(path))
     axes = _nrrd_axes(header, path)
     stored = np.moveaxis(stored, axes, [-3, -2, -1]).reshape(shape)

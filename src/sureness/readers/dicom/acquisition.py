@@ -43,6 +43,8 @@ _BY_PRODUCTS = (
     ("a localiser", r"LOCALIZER", r"locali[sz]er|scout|survey"),
     ("a mosaic", r"MOSAIC", r"(?!)"),
 )
+_MAP = re.compile(r"ser|pe|pei|maps?|ktrans|wash(in|out)?|ttp|adc|mask")
+_UNSUPPRESSED = re.compile(r"(?<![a-z])(nfs|(non?|w/?o|without)[ _-]?(fs|fat))", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class Acquisition:
     variant: tuple[int, ...]
     """Indices along an enhanced file's dimensions other than space and time."""
     sequence: frozenset[str]
-    fat_suppressed: bool
+    fat_suppressed: bool | None
     flip_angle: float
     repetition_ms: float
     echo_ms: float
@@ -76,19 +78,20 @@ class Acquisition:
         options = tags.words(get(tags.SCAN_OPTIONS)) + tags.words(get(tags.SPECTRAL_SUPPRESSION))
         field = tags.number(get(tags.FIELD_STRENGTH))
         echo = get(tags.EFFECTIVE_ECHO_TIME, b"")
+        description = tags.text(get(tags.SERIES_DESCRIPTION))
         return cls(
             exam=(tags.text(get(tags.STUDY_UID)), tags.text(get(tags.STUDY_DATE))),
             series_uid=tags.text(get(tags.SERIES_UID)),
             series_number=int(tags.number(get(tags.SERIES_NUMBER), 0)),
             frame_of_reference=tags.text(get(tags.FRAME_OF_REFERENCE)),
-            description=tags.text(get(tags.SERIES_DESCRIPTION)),
+            description=description,
             manufacturer=tags.text(get(tags.MANUFACTURER)),
             field_strength_t=field / 10_000 if field > 100 else field,  # old GE scanners: gauss
             image_type=image_type,
             component=_component(values, image_type),
             variant=variant,
             sequence=frozenset(tags.words(get(tags.SCANNING_SEQUENCE))),
-            fat_suppressed=not _FAT_SUPPRESSION.isdisjoint(options),
+            fat_suppressed=_fat_suppressed(options, description),
             flip_angle=tags.number(get(tags.FLIP_ANGLE)),
             repetition_ms=tags.number(get(tags.REPETITION_TIME)),
             echo_ms=(
@@ -123,7 +126,7 @@ class Acquisition:
                 re.fullmatch(in_description, word) for word in described
             ):
                 return name
-        return None
+        return "a derived map" if self.derived and any(map(_MAP.fullmatch, described)) else None
 
     @property
     def derived(self) -> bool:
@@ -140,6 +143,10 @@ class Acquisition:
         """Diffusion and T2 series also repeat their slices. Unknown counts as T1."""
         return "EP" not in self.sequence and not self.repetition_ms > 1000
 
+    @property
+    def spin_echo(self) -> bool:
+        return "SE" in self.sequence
+
     def same_plane(self, other: Self) -> bool:
         # Over 500 pixels, these tolerances move the far corner by half a pixel.
         return (
@@ -149,14 +156,28 @@ class Acquisition:
         )
 
     def same_contrast(self, other: Self) -> bool:
-        """Scanners adjust these a little between series, to stay within heating limits."""
         pairs = (
             (self.flip_angle, other.flip_angle),
             (self.repetition_ms, other.repetition_ms),
             (self.echo_ms, other.echo_ms),
         )
-        differs = any(abs(first - second) > 0.1 * max(first, second) for first, second in pairs)
-        return self.fat_suppressed == other.fat_suppressed and not differs
+        return (
+            not any(differ(*pair) for pair in pairs)
+            and self.fat_suppressed == other.fat_suppressed
+            and (self.spin_echo, self.t1_weighted) == (other.spin_echo, other.t1_weighted)
+        )
+
+
+def differ(first: float, second: float) -> bool:
+    """Scanners adjust a setting a little between frames, to stay within heating limits."""
+    return abs(first - second) > 0.09 * max(first, second)
+
+
+def _fat_suppressed(options: tuple[str, ...], description: str) -> bool | None:
+    """None where nothing says, which is unlike both: not all scanners mark suppression."""
+    if not _FAT_SUPPRESSION.isdisjoint(options):
+        return True
+    return False if _UNSUPPRESSED.search(description) else None
 
 
 def _component(values: Values, image_type: frozenset[str]) -> str:

@@ -3,21 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sureness import limits
 from sureness.errors import InputError
-from sureness.image import LPS_TO_RAS, Box, Study
-from sureness.readers.dicom.clocks import Timing, find_timing
-from sureness.readers.dicom.pixels import Pixels
+from sureness.image import LPS_TO_RAS, Study
+from sureness.readers.dicom.clocks import Timing, find_timing, shares_moments
+from sureness.readers.dicom.frames import FrameReader
 from sureness.readers.dicom.slices import Slice
 from sureness.readers.dicom.stacks import Stack
-from sureness.readers.signal import CACHE_BYTES, LazySignal
+from sureness.readers.signal import LazySignal
 
 
 def assemble(stack: Stack, source: object) -> Study:
@@ -30,6 +28,11 @@ def assemble(stack: Stack, source: object) -> Study:
         raise InputError(
             f"{where} has Philips' scale slope (2005,100E) in only some of its files, so their "
             "signals cannot be compared. Export it again with its private tags."
+        )
+    if shares_moments(stack.repeats):
+        raise InputError(
+            f"{where} has several images at each position and time, and nothing in their headers "
+            "says how they differ. Export each kind, such as water and fat, as its own series."
         )
     timing = find_timing(stack.repeats)
     if timing is None:
@@ -44,7 +47,7 @@ def assemble(stack: Stack, source: object) -> Study:
     ]
     if timing.start_times is None:
         _refuse_copies(frames, where)
-    signal = LazySignal((len(frames), *grid.shape), _FrameReader(frames))
+    signal = LazySignal((len(frames), *grid.shape), FrameReader(frames))
     signal.refuse_blank_frames(lambda frame: f"{frames[frame][0].pixels.file} and the rest of it")
     field = acquisition.field_strength_t
     return Study(
@@ -55,28 +58,6 @@ def assemble(stack: Stack, source: object) -> Study:
         manufacturer=acquisition.manufacturer or None,
         notes=tuple(_notes(stack, timing)),
     )
-
-
-class _FrameReader:
-    def __init__(self, frames: list[list[Slice]]) -> None:
-        self._frames = frames
-        layout = frames[0][0].pixels.format
-        slice_bytes = max(1, layout.n_bytes // layout.n_frames)
-        self._decode = lru_cache(CACHE_BYTES // slice_bytes)(Pixels.decode)
-
-    def __call__(self, frame: int, box: Box) -> NDArray[np.float32]:
-        columns, rows, depths = box
-        block = np.empty([side.stop - side.start for side in box[::-1]], np.float32)
-        for image, item in zip(block, self._frames[frame][depths], strict=True):
-            stored = self._stored(item.pixels, rows, columns)
-            unscaled = item.slope == 1 and item.intercept == 0
-            image[:] = stored if unscaled else stored * item.slope + item.intercept
-        return block.T
-
-    def _stored(self, pixels: Pixels, rows: slice, columns: slice) -> NDArray[Any]:
-        if pixels.format.plain:
-            return pixels.significant(pixels.read_rows(rows)[:, columns])
-        return self._decode(pixels)[rows, columns]
 
 
 def _point(position_lps: Any) -> str:

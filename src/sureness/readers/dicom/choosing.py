@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sureness.readers.dicom.stacks import Stack
-from sureness.readers.geometry import describe_extent, describe_grid
+from sureness.readers.geometry import describe_extent, describe_grid, same_grid
 from sureness.readers.source import Choice
 
 
@@ -18,7 +18,7 @@ class Verdict(NamedTuple):
 
 
 def choose(stacks: list[Stack], choice: Choice) -> Verdict:
-    reasons = {stack: why for stack in stacks if (why := _unfit(stack, choice))}
+    reasons = {stack: why for stack in stacks if (why := _unfit(stack, stacks, choice))}
     fit = [stack for stack in stacks if stack not in reasons]
     for stack in fit:
         # Within an exam only: between two exams the choice is the user's.
@@ -50,7 +50,7 @@ def describe(stack: Stack) -> str:
     return f"{stack.kind}, {frames} of {describe_grid(stack.grid)}"
 
 
-def _unfit(stack: Stack, choice: Choice) -> str | None:
+def _unfit(stack: Stack, stacks: list[Stack], choice: Choice) -> str | None:
     if choice.kind and f" {choice.kind} " not in f" {stack.kind} ":
         return "not the kind asked for"
     if stack.acquisition.by_product and not choice.series:
@@ -59,11 +59,19 @@ def _unfit(stack: Stack, choice: Choice) -> str | None:
         return "a single slice"
     if stack.n_frames < 2:
         return "a derived map" if stack.acquisition.derived else "a single frame"
+    # Also where the T1 images make no time series: diffusion is no stand-in for them.
+    if not stack.acquisition.t1_weighted and any(map(_is_t1_volume, stacks)):
+        return "not T1-weighted"
     return None
 
 
+def _is_t1_volume(stack: Stack) -> bool:
+    acquisition = stack.acquisition
+    return acquisition.t1_weighted and not acquisition.by_product and len(stack.repeats) > 1
+
+
 _DEMERITS = (
-    "not T1-weighted",
+    "spin echo, where a dynamic series is gradient echo",
     "water or magnitude images are preferred",
     "the original images are preferred",
 )
@@ -73,7 +81,7 @@ def _demerits(stack: Stack) -> tuple[int, ...]:
     acquisition = stack.acquisition
     component = {"water": 0, "magnitude": 0, "in-phase": 1}.get(acquisition.component, 2)
     processed = acquisition.derived or "MOCO" in acquisition.image_type
-    return not acquisition.t1_weighted, component, processed
+    return acquisition.spin_echo, component, processed
 
 
 def _nothing_fits(reasons: dict[Stack, str]) -> str:
@@ -114,15 +122,26 @@ def _named_apart(chosen: Stack, choice: Choice) -> str:
     )
 
 
+def is_lookalike(stack: Stack, chosen: Stack) -> bool:
+    """Whether it would be a frame, but for its settings or its coming after the dynamic run."""
+    return (
+        stack.n_frames == 1
+        and (stack.kind, stack.acquisition.processing)
+        == (chosen.kind, chosen.acquisition.processing)
+        and same_grid(stack.grid, chosen.grid)
+    )
+
+
 def _stray_frame(chosen: Stack, stacks: list[Stack]) -> str:
-    """A frame that was planned or filtered anew, which could well be the pre-contrast one."""
+    """A frame that was planned, filtered or filed anew, which could be the pre-contrast one."""
     ours = chosen.acquisition
     centre = chosen.grid.to_ras(np.array(chosen.grid.shape) // 2)
     for stack in stacks:
         other = stack.acquisition
         if (
             stack.n_frames == 1
-            and (other.exam, stack.kind) == (ours.exam, chosen.kind)
+            and stack.kind == chosen.kind
+            and not (other.exam == ours.exam and is_lookalike(stack, chosen))
             and stack.grid.shape == chosen.grid.shape
             and not other.by_product
             and (ours.derived or not other.derived)
@@ -131,8 +150,8 @@ def _stray_frame(chosen: Stack, stacks: list[Stack]) -> str:
             and stack.grid.contains(centre)
         ):
             return (
-                f"has {stack.name}, acquired like {chosen.name} but at other positions or with "
-                "other processing. If it is no frame of the study, name the frames with `series`. "
-                "If it is one, register the frames to one grid and give them as NIfTI."
+                f"has {stack.name}, acquired like {chosen.name} but at other positions, with "
+                "other processing or in another exam. Name the frames with `series`. "
+                "If they are on different grids, register them and give them as NIfTI."
             )
     return ""

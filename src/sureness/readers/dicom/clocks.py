@@ -14,7 +14,8 @@ Table = NDArray[np.float64]
 
 _DAY_S = 86_400
 _SHORTEST_FRAME_S = 0.5
-"""Stamps closer than this tell when files were written, not when frames were acquired."""
+_SHORTEST_VOLUME_S = 3.0
+"""No breast volume is acquired faster, so closer stamps may only tell when files were written."""
 
 
 class Timing(NamedTuple):
@@ -43,10 +44,40 @@ def find_timing(repeats: list[list[Slice]]) -> Timing | None:
     return None
 
 
+def series_in_order(row: list[Slice]) -> list[int]:
+    """The numbers of the series that have slices at one position, from first acquired to last."""
+    own = np.array([item.acquisition.series_number for item in row])
+    numbers = np.unique(own)
+    for _, (seconds,) in _Stamps([row]).clocks():
+        starts = np.array([seconds[own == number].min() for number in numbers])
+        if (np.diff(np.sort(starts)) > 0).all():
+            return numbers[starts.argsort()].tolist()
+    return numbers.tolist()
+
+
+def shares_moments(repeats: list[list[Slice]]) -> bool:
+    """Whether a series' time advances only with every second, or third, image at a position."""
+    return _Stamps(repeats[:1]).come_in_sets()
+
+
 def _separates(times: Table) -> bool:
     """A clock may run on from slice to slice, but each frame must end before the next starts."""
     apart = (np.diff(times) >= _SHORTEST_FRAME_S).all()
     return bool(apart and (times.max(axis=0)[:-1] <= times.min(axis=0)[1:]).all())
+
+
+def _if_spaced(seconds: Table) -> Table:
+    hasty = (np.diff(np.sort(seconds)) < _SHORTEST_VOLUME_S).any()
+    return np.full_like(seconds, np.nan) if hasty else seconds
+
+
+def _counted_on(starts: Table, trigger: Table) -> Table:
+    """GE stamps every phase of a run with the run's start, and counts from there."""
+    elapsed = np.nan_to_num(trigger)
+    _, run = np.unique(starts.ravel(), return_inverse=True)
+    first = np.full(run.max() + 1, np.inf)
+    np.minimum.at(first, run, elapsed.ravel())
+    return starts + elapsed - first[run].reshape(starts.shape)
 
 
 class _Stamps:
@@ -66,23 +97,37 @@ class _Stamps:
         acquired = self._time_of_day(tags.ACQUISITION_TIME)
         yield "AcquisitionTime", acquired
         yield "AcquisitionDateTime", self._time_of_day(tags.ACQUISITION_DATETIME, skip=8)
-        # GE stamps every phase of a run with the run's start, and counts from there.
         trigger = self._table(tags.TRIGGER_TIME) / 1000
         if np.ptp(acquired) > 0:
-            yield "AcquisitionTime plus TriggerTime", acquired + np.nan_to_num(trigger)
-        yield "TriggerTime", trigger
-        yield "ContentTime", self._time_of_day(tags.CONTENT_TIME)
+            yield "AcquisitionTime plus TriggerTime", _counted_on(acquired, trigger)
+        yield "TriggerTime", self._zero_where_unstamped(trigger)
+        yield "ContentTime", _if_spaced(self._time_of_day(tags.CONTENT_TIME))
         yield "GE's timer (0021,105E)", self._table(tags.GE_TIMER)
-        yield "SeriesTime", self._time_of_day(tags.SERIES_TIME)
+        started = self._time_of_day(tags.SERIES_TIME)
+        yield "SeriesTime", _if_spaced(started)
+        if np.ptp(started) >= _SHORTEST_VOLUME_S and (trigger > 0).any():
+            yield "SeriesTime plus TriggerTime", _counted_on(started, trigger)
 
     def numberings(self) -> Iterator[tuple[str, Table]]:
         by_series = self._series * 1e6
         yield "temporal position", self._temporal
         yield "series number", by_series
         yield "series number and temporal position", by_series + np.nan_to_num(self._temporal)
+        trigger = np.nan_to_num(self._table(tags.TRIGGER_TIME)) / 1000
+        yield "series number and TriggerTime", by_series + trigger
         acquisition = np.nan_to_num(self._table(tags.ACQUISITION_NUMBER))
         yield "series and acquisition numbers", by_series + acquisition
         yield "InstanceNumber", by_series + self._instance_ranks()
+
+    def come_in_sets(self) -> bool:
+        """The finest stamp decides, since a clock may be rounded to minutes."""
+        stamps = [self._temporal, *(seconds for _, seconds in self.clocks())]
+        for series in np.unique(self._series):
+            own = [stamp[self._series == series] for stamp in stamps]
+            counts = max((np.unique(stamp, return_counts=True)[1] for stamp in own), key=len)
+            if len(counts) > 1 and counts.min() == counts.max() > 1:
+                return True
+        return False
 
     def agree_with(self, order: NDArray[np.intp]) -> bool:
         """Each frame is from one series, and within a series follows its temporal positions."""
@@ -97,6 +142,11 @@ class _Stamps:
     def _table(self, tag: int, convert: Callable[[bytes | None], float] = tags.number) -> Table:
         converted = {raw: convert(raw) for raw in set(self._raw[tag])}
         return np.array([converted[raw] for raw in self._raw[tag]], float).reshape(self._shape)
+
+    def _zero_where_unstamped(self, trigger: Table) -> Table:
+        """GE gives no TriggerTime to the pre-contrast phase, which it numbers first."""
+        first = self._series == self._series.min()
+        return np.where(first & np.isnan(trigger), 0, trigger)
 
     def _time_of_day(self, tag: int, skip: int = 0) -> Table:
         """Dates are often falsified, so midnight is found as a gap of over half a day."""

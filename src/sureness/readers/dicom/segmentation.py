@@ -18,9 +18,9 @@ from sureness.errors import InputError
 from sureness.image import LPS_TO_RAS, Grid
 from sureness.readers.dicom.scanning import PARSING_ERRORS
 from sureness.readers.dicom.stacks import SAME_PLACE_MM
-from sureness.readers.geometry import DicomGrid
+from sureness.readers.geometry import DicomGrid, digest
 from sureness.readers.paths import damaged
-from sureness.readers.segments import Segment
+from sureness.readers.segments import Segment, bit_field, covers_all
 
 
 def dicom_segments(path: Path, study_grid: Grid) -> list[Segment]:
@@ -59,7 +59,7 @@ def _check(dataset: Any, study_grid: Grid, path: Path) -> None:
     limits.VOXELS.check(dataset.Rows * dataset.Columns, path)
     ours = study_grid.frames_of_reference if isinstance(study_grid, DicomGrid) else None
     theirs = dataset.get("FrameOfReferenceUID")
-    if ours and theirs and theirs not in ours:
+    if ours and theirs and digest(theirs) not in ours:
         raise InputError(
             f"{path} has another frame of reference than the study, so it was drawn on another "
             "exam. If only anonymising changed the UID, convert the mask to NIfTI."
@@ -80,12 +80,22 @@ def _read(
         if not frames:
             return np.zeros((1, 1, 1), bool), study_grid
         grid, depths = _place_frames(dataset, list(frames.values()), study_grid, path)
-        mask = np.zeros(grid.shape, bool, order="F")
-        half = dataset.get("MaximumFractionalValue", 1) / 2
-        images = (pixel_array(dataset, index=index).T for index in frames)
-        for depth, image in zip(depths, images, strict=True):
-            mask[:, :, depth] |= image == number if label_map else image >= half
-        return mask, grid
+        stored = np.zeros(grid.shape, np.uint8, order="F")
+        for index, depth in zip(frames, depths, strict=True):
+            image = pixel_array(dataset, index=index).T
+            stored[:, :, depth] |= image == number if label_map else image
+        return _occupied(stored, grid, dataset.get("MaximumFractionalValue", 1), path), grid
+
+
+def _occupied(stored: NDArray[np.uint8], grid: Grid, full: int, path: Path) -> NDArray[np.bool_]:
+    """A lone value is a label, whatever fraction the header makes of it."""
+    marked = stored != 0
+    values = stored[marked]
+    if values.size == 0 or values.min() == values.max():
+        return marked
+    if covers_all(values.size, grid):
+        raise bit_field(path)
+    return stored >= full / 2
 
 
 def _group(dataset: Any, groups: Any, name: str) -> Any:

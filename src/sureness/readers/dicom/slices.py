@@ -4,6 +4,7 @@ import math
 import struct
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydicom.dataelem import convert_raw_data_element
@@ -15,7 +16,7 @@ from sureness.readers.dicom.acquisition import ACQUISITION_TAGS, Acquisition
 from sureness.readers.dicom.pixels import FORMAT_TAGS, PixelFormat, Pixels
 from sureness.readers.dicom.scanning import PARSING_ERRORS, Header, Scanner
 from sureness.readers.dicom.tags import Values
-from sureness.readers.paths import is_volume
+from sureness.readers.paths import PREAMBLE_BYTES, is_volume
 
 _MR_IMAGE_CLASSES = {f"1.2.840.10008.5.1.4.1.1.4{variant}" for variant in ("", ".1", ".4")}
 
@@ -63,6 +64,7 @@ class Contents:
     def __init__(self, names: list[str], source: object) -> None:
         self.slices: list[Slice] = []
         self.damaged: list[DamagedFile] = []
+        self.empty: list[str] = []
         self.others: Counter[OtherFile] = Counter()
         self._acquisitions: dict[tuple[Any, ...], Acquisition] = {}
         self._formats: dict[tuple[Any, ...], PixelFormat] = {}
@@ -72,6 +74,8 @@ class Contents:
             header = None if is_volume(name) else scanner.read(name)
             if header is None:
                 self.others[OtherFile(None, "", "not DICOM")] += 1
+                if name.lower().endswith(".dcm") and Path(name).stat().st_size < PREAMBLE_BYTES:
+                    self.empty.append(name)
             else:
                 self._add(name, header)
                 limits.DICOM_IMAGES.check(len(self.slices), source)

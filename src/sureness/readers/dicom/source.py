@@ -6,10 +6,9 @@ from pathlib import Path
 from sureness.errors import InputError
 from sureness.image import Study
 from sureness.readers.dicom.assembly import assemble
-from sureness.readers.dicom.choosing import Verdict, choose, describe
+from sureness.readers.dicom.choosing import Verdict, choose, describe, is_lookalike
 from sureness.readers.dicom.slices import Contents
 from sureness.readers.dicom.stacks import Stack, gather_stacks, split_series
-from sureness.readers.geometry import same_grid
 from sureness.readers.paths import damaged
 from sureness.readers.source import Choice, Finding, Source
 
@@ -66,6 +65,9 @@ class DicomSource(Source):
         """A damaged file is harmless only in a series that is known not to be the study's."""
         ours = {one.series_uid for one in chosen.acquisitions} if chosen else set()
         others = {series.acquisition.series_uid for series in self._series} - ours
+        # An empty file of one slice shows as a gap. One of a whole frame would not.
+        if self._contents.empty and chosen and chosen.slices[0].pixels.format.n_frames > 1:
+            raise damaged(self._contents.empty[0])
         for file, series_uid in self._contents.damaged:
             if chosen is None or not series_uid or series_uid in ours:
                 raise damaged(file)
@@ -80,12 +82,8 @@ def _findings(stack: Stack, reason: str) -> list[Finding]:
 
 
 def _passed_over(chosen: Stack, verdict: Verdict) -> tuple[str, ...]:
-    """Images that only their settings keep from being a frame."""
     return tuple(
-        f"Left out: {stack.name}, on the same grid but acquired with other settings."
+        f"Left out: {stack.name}, on this grid but with other settings or after the dynamic run."
         for stack in verdict.reasons
-        if stack.n_frames == 1
-        and (stack.kind, stack.acquisition.processing)
-        == (chosen.kind, chosen.acquisition.processing)
-        and same_grid(stack.grid, chosen.grid)
+        if is_lookalike(stack, chosen)
     )

@@ -1,19 +1,21 @@
 """Gathering slices into stacks: the same kind of image at the same positions, over time."""
 
-from collections import defaultdict
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sureness.image import LPS_TO_RAS, Grid
-from sureness.readers.dicom.acquisition import Acquisition
+from sureness.readers.dicom.acquisition import Acquisition, differ
+from sureness.readers.dicom.clocks import series_in_order
 from sureness.readers.dicom.slices import Slice
-from sureness.readers.geometry import DicomGrid
+from sureness.readers.geometry import DicomGrid, digest
 
 T = TypeVar("T")
 
@@ -78,7 +80,9 @@ class Stack:
         affine = np.eye(4)
         affine[:3, :3] = (axes * LPS_TO_RAS).T * [*self.acquisition.spacing_mm, step]
         affine[:3, 3] = self.positions_lps[0] * LPS_TO_RAS
-        frames = frozenset(filter(None, (one.frame_of_reference for one in self.acquisitions)))
+        frames = frozenset(
+            digest(one.frame_of_reference) for one in self.acquisitions if one.frame_of_reference
+        )
         return DicomGrid((*self.acquisition.shape, len(depths)), affine, frames)
 
 
@@ -88,14 +92,15 @@ def split_series(slices: list[Slice]) -> list[Series]:
         by_acquisition[item.acquisition].append(item)
     by_series: defaultdict[tuple[object, ...], list[Acquisition]] = defaultdict(list)
     for one in by_acquisition:
-        by_series[one.exam, one.series_uid, one.series_number].append(one)
+        # Users know a series by its number, and anonymisers can give each file its own UID.
+        by_series[one.exam, one.series_number or one.series_uid].append(one)
 
     found = []
     for acquisitions in by_series.values():
         kinds = _name_kinds(acquisitions)
 
         def alike(a: Acquisition, b: Acquisition, kinds: dict[Acquisition, str] = kinds) -> bool:
-            return kinds[a] == kinds[b] and a.processing == b.processing and a.same_plane(b)
+            return kinds[a] == kinds[b] and _acquired_alike(a, b) and a.same_plane(b)
 
         for group in _cluster(acquisitions, alike):
             own = [item for acquisition in group for item in by_acquisition[acquisition]]
@@ -109,33 +114,65 @@ def _name_kinds(acquisitions: list[Acquisition]) -> dict[Acquisition, str]:
     kinds = {}
     for component in {one.component for one in acquisitions}:
         group = [one for one in acquisitions if one.component == component]
-        echoes = sorted({round(one.echo_ms, 1) for one in group if one.echo_ms > 0})
+        times = sorted({one.echo_ms for one in group if one.echo_ms > 0})
+        echoes = [later for earlier, later in pairwise([0.0, *times]) if differ(earlier, later)]
         variants = sorted({one.variant for one in group})
         for one in group:
             kinds[one] = component
             if len(echoes) > 1 and one.echo_ms > 0:
-                kinds[one] += f" echo {echoes.index(round(one.echo_ms, 1)) + 1}"
+                kinds[one] += f" echo {bisect_right(echoes, one.echo_ms)}"
             if len(variants) > max(1, len(echoes)):
                 kinds[one] += f" type {variants.index(one.variant) + 1}"
     return kinds
 
 
+def _acquired_alike(first: Acquisition, second: Acquisition) -> bool:
+    return first.processing == second.processing and first.same_contrast(second)
+
+
 def gather_stacks(series: list[Series], *, chosen_by_user: bool) -> list[Stack]:
     """Series that the user named belong together even if their settings differ."""
+    # Archives can file one exam as several, and then no series number is used twice.
+    numbered = {(one.acquisition.exam, one.acquisition.series_number) for one in series}
+    one_exam = chosen_by_user and len(numbered) == len({number for _, number in numbered})
 
     def continues(first: Series, second: Series) -> bool:
         a, b = first.acquisition, second.acquisition
-        alike = chosen_by_user or (a.processing == b.processing and a.same_contrast(b))
         return (
-            alike
-            and (a.exam, first.kind) == (b.exam, second.kind)
+            (chosen_by_user or _acquired_alike(a, b))
+            and (one_exam or a.exam == b.exam)
+            and first.kind == second.kind
             and a.same_plane(b)
             and _share_positions(first.positions_lps, second.positions_lps)
         )
 
     fullest_first = sorted(series, key=lambda one: -len(one.positions_lps))
     stacks = [stack for group in _cluster(fullest_first, continues) for stack in _slabs(group)]
+    if not chosen_by_user:
+        stacks = [run for stack in stacks for run in _runs(stack)]
     return sorted(stacks, key=lambda stack: stack.acquisitions[0].series_number)
+
+
+def _runs(stack: Stack) -> Iterator[Stack]:
+    """A series of several frames completes a dynamic run. What follows it is another scan."""
+    fullest = max(stack.repeats, key=len)
+    counts = Counter(item.acquisition.series_number for item in fullest)
+    if len(counts) == 1 or len(counts) == len(fullest):
+        yield stack
+        return
+    order = series_in_order(fullest)
+    n_frames = accumulate(counts[number] for number in order)
+    ends = (i for i, total in enumerate(n_frames, 1) if counts[order[i - 1]] > 1 and total > 2)
+    later = set(order[next(ends, len(order)) :])
+    yield _only(stack, lambda number: number not in later)
+    if later:
+        yield from _runs(_only(stack, later.__contains__))
+
+
+def _only(stack: Stack, wanted: Callable[[int], bool]) -> Stack:
+    rows = ([s for s in row if wanted(s.acquisition.series_number)] for row in stack.repeats)
+    repeats = list(filter(None, rows))
+    return replace(stack, acquisition=repeats[0][0].acquisition, repeats=repeats)
 
 
 def _cluster(items: Iterable[T], belongs: Callable[[T, T], bool]) -> list[list[T]]:

@@ -65,8 +65,8 @@ PIXEL_DATA = 0x7FE0_0010
 WANTED = frozenset(tag for name, tag in list(globals().items()) if name.isupper())
 SEQUENCES = frozenset({DIMENSIONS, SHARED_GROUPS, FRAME_GROUPS})
 
-# Old files write 10:25:51.
-_TIME = re.compile(r"(\d\d):?(\d\d)(?::?(\d\d(?:\.\d*)?))?")
+# Old files write 10:25:51, and tools that take the time for a number drop its leading zero.
+_TIME = re.compile(r"([01]?\d|2[0-3]):?([0-5]\d)(?::?([0-6]\d(?:\.\d*)?))?(?![\d:])")
 
 
 def text(raw: bytes | None) -> str:
