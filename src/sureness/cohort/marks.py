@@ -9,7 +9,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import count
 from typing import Any, get_args
@@ -20,6 +20,10 @@ from sureness.errors import InputError
 from sureness.files import exclusive, write_whole
 
 FORMAT = 1
+
+
+class ChangedElsewhere(InputError):
+    """A change was based on a mark that is no longer the saved one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +61,7 @@ def read_marks(manifest: Manifest) -> dict[str, Mark]:
 
 def apply_marks(manifest: Manifest) -> Manifest:
     """The cases as the workstation shows them, each row followed by its extra lesions."""
-    return _applied(manifest, read_marks(manifest))
+    return applied(manifest, read_marks(manifest))
 
 
 def place(
@@ -68,8 +72,8 @@ def place(
 ) -> None:
     """Give a lesion this seed, box or both, in place of its seed or mask in the manifest."""
     with _editing(manifest) as marks:
-        added_to = _applied(manifest, marks).case(case_id).added_to
-        marks[case_id] = _placed(seed_ras, corners_ras, added_to)
+        added_to = applied(manifest, marks).case(case_id).added_to
+        marks[case_id] = placed(seed_ras, corners_ras, added_to)
 
 
 def add_lesion(
@@ -80,17 +84,17 @@ def add_lesion(
 ) -> str:
     """Mark another lesion in the study of the lesion `beside`, and return its new id."""
     with _editing(manifest) as marks:
-        row = _applied(manifest, marks).case(beside).added_to or beside
+        row = applied(manifest, marks).case(beside).added_to or beside
         taken = {*marks, *(case.id for case in manifest.cases)}
         case_id = next(name for n in count(2) if (name := f"{row}_lesion{n}") not in taken)
-        marks[case_id] = _placed(seed_ras, corners_ras, row)
+        marks[case_id] = placed(seed_ras, corners_ras, row)
     return case_id
 
 
 def decide(manifest: Manifest, case_id: str, decision: Decision | None) -> None:
     """Accept or reject a lesion's present outline. None takes the decision back."""
     with _editing(manifest) as marks:
-        judged = _digest(_applied(manifest, marks).case(case_id).location) if decision else None
+        judged = _digest(applied(manifest, marks).case(case_id).location) if decision else None
         change = {"decision": decision, "decided_on": judged}
         marks[case_id] = _mark(**asdict(marks.get(case_id, Mark())) | change)
 
@@ -102,20 +106,18 @@ def restore(manifest: Manifest, case_id: str, mark: Mark | None) -> None:
 
 
 @contextmanager
-def _editing(manifest: Manifest) -> Iterator[dict[str, Mark]]:
-    path = manifest.marks_path
-    with exclusive(path.with_name(f".{path.name}.lock"), path):
-        marks = read_marks(manifest)
-        yield marks
-        lesions = {
-            case_id: {key: value for key, value in asdict(mark).items() if value is not None}
-            for case_id, mark in marks.items()
-            if mark != Mark()
-        }
-        write_whole(path, json.dumps({"format": FORMAT, "lesions": lesions}, indent=1).encode())
+def unchanged(manifest: Manifest, case_id: str, seen: Mark | None) -> Iterator[None]:
+    """Allow changes only if the lesion's mark is still the one that the user has seen."""
+    with _locked(manifest):
+        if read_marks(manifest).get(case_id) != seen:
+            raise ChangedElsewhere(
+                f"{case_id} was changed in another tab or window, so this change was not made. "
+                "Look at it, and try again."
+            )
+        yield
 
 
-def _applied(manifest: Manifest, marks: Mapping[str, Mark]) -> Manifest:
+def applied(manifest: Manifest, marks: Mapping[str, Mark]) -> Manifest:
     rows = {case.id for case in manifest.cases}
     extras = defaultdict(list)
     for case_id, mark in marks.items():
@@ -134,6 +136,39 @@ def _applied(manifest: Manifest, marks: Mapping[str, Mark]) -> Manifest:
     return replace(manifest, cases=tuple(cases), notes=notes)
 
 
+def placed(seed_ras: Any, corners_ras: Any, added_to: str | None = None) -> Mark:
+    if seed_ras is None and corners_ras is None:
+        raise InputError("A lesion needs a seed or a box.")
+    return _mark(seed_ras=seed_ras, corners_ras=corners_ras, added_to=added_to)
+
+
+def parse_mark(entry: Any) -> Mark | None:
+    """From a mark's fields as JSON, or null."""
+    try:
+        return None if entry is None else _mark(**entry)
+    except TypeError as error:
+        raise InputError("A mark must have the fields that the marks file gives it.") from error
+
+
+def _locked(manifest: Manifest) -> AbstractContextManager[None]:
+    path = manifest.marks_path
+    return exclusive(path.with_name(f".{path.name}.lock"), path)
+
+
+@contextmanager
+def _editing(manifest: Manifest) -> Iterator[dict[str, Mark]]:
+    path = manifest.marks_path
+    with _locked(manifest):
+        marks = read_marks(manifest)
+        yield marks
+        lesions = {
+            case_id: {key: value for key, value in asdict(mark).items() if value is not None}
+            for case_id, mark in marks.items()
+            if mark != Mark()
+        }
+        write_whole(path, json.dumps({"format": FORMAT, "lesions": lesions}, indent=1).encode())
+
+
 def _marked(case: Case, mark: Mark) -> Case:
     if mark.location and case.study:
         case = replace(case, location=mark.location, fault=None)
@@ -148,18 +183,12 @@ def _digest(location: Location) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _placed(seed_ras: Any, corners_ras: Any, added_to: str | None) -> Mark:
-    if seed_ras is None and corners_ras is None:
-        raise InputError("A lesion needs a seed or a box.")
-    return _mark(seed_ras=seed_ras, corners_ras=corners_ras, added_to=added_to)
-
-
 def _mark(seed_ras: Any = None, corners_ras: Any = None, **others: Any) -> Mark:
     """From values that came as JSON, and so may be anything."""
     try:
         seed = None if seed_ras is None else _point(seed_ras)
         corners = None if corners_ras is None else tuple(map(_point, corners_ras))
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError("A seed or corner must be three finite numbers.") from error
     mark = Mark(seed_ras=seed, corners_ras=corners, **others)
     if mark.decision not in (None, *get_args(Decision)):
