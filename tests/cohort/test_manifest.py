@@ -42,6 +42,11 @@ def test_times_as_people_type_them(tmp_path, text):
     assert read_row(tmp_path, times=text).frames.times == (0, 90, 180)
 
 
+def test_numbers_as_people_type_them(tmp_path):
+    case = read_row(tmp_path, seed_l="1.5 mm", seed_p="\uff0d\uff12", injection_time="12,5 s")
+    assert (case.location.seed_ras, case.frames.injection_time) == ((-1.5, 2, 3), 12.5)
+
+
 def test_a_wall_clock_may_pass_midnight(tmp_path):
     cells = {"times": "23:59:00 00:00:30 00:02:00", "injection_time": "00:00:10"}
     frames = read_row(
@@ -60,6 +65,7 @@ def test_a_wall_clock_may_pass_midnight(tmp_path):
         ({"times": "0 1,371 1,492"}, "thousands or decimals"),
         ({"times": "0 60s 2min"}, "mixes units"),
         ({"times": "0 60", "injection_time": "10:00:00"}, "both in seconds"),
+        ({"injection_time": "1,300"}, "thousands or decimals"),
         ({"pre_contrast": "0"}, "1 or more"),
         ({"series": "2-4"}, "List the series"),
         ({"seed_p": ""}, "seed_p is ''"),

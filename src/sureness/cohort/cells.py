@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def parse_path(text: str, root: Path) -> Path:
 
 def parse_number(text: str, column: str) -> float:
     try:
-        number = float(text.replace("−", "-").replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", text).replace("−", "-").replace(",", "."))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
@@ -66,15 +67,19 @@ def _parse_times(times: str, injection: str) -> tuple[tuple[float, ...] | None, 
             f"injection_time is {injection!r} and times is {times!r}. "
             "Give both in seconds, or both as hh:mm:ss."
         )
-    moment, *others = _seconds(injection.replace(",", "."), "injection_time")
+    moment, *others = _seconds(injection, "injection_time", comma_separates=False)
     if others:
         raise InputError(f"injection_time is {injection!r}, and must be one time.")
     after_midnight = starts and ":" in injection and moment < starts[0] - DAY_S / 2
     return starts, moment + DAY_S if after_midnight else moment
 
 
-def _seconds(text: str, column: str) -> tuple[float, ...]:
-    words = _words(UNIT.sub("", text))
+def _seconds(text: str, column: str, *, comma_separates: bool = True) -> tuple[float, ...]:
+    """Commas separate the numbers, unless something else does: then they are decimal commas."""
+    words = [word.strip(",") for word in re.findall(r"[^\s;|/\[\]()]+", UNIT.sub("", text))]
+    if comma_separates and len(words) == 1:
+        words = words[0].split(",")
+    words = list(filter(None, words))
     clocks = [clock for word in words if (clock := CLOCK.fullmatch(word))]
     if clocks and len(clocks) == len(words):
         day = [3600 * int(c[1]) + 60 * int(c[2]) + parse_number(c[3], column) for c in clocks]
@@ -86,12 +91,6 @@ def _seconds(text: str, column: str) -> tuple[float, ...]:
         )
     scale = 60 if units == {"m"} else 1
     return tuple(scale * parse_number(word, f"An entry of {column}") for word in words)
-
-
-def _words(text: str) -> list[str]:
-    """Commas separate the numbers, unless something else does: then they are decimal commas."""
-    words = [word.strip(",") for word in re.findall(r"[^\s;|/\[\]()]+", text)]
-    return [word for word in (words[0].split(",") if len(words) == 1 else words) if word]
 
 
 def _doubt(words: list[str], units: set[str]) -> str | None:

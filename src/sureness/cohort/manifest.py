@@ -160,4 +160,5 @@ def _location(cells: Mapping[str, str], root: Path) -> Location:
 
 
 def _point(cells: Mapping[str, str], names: tuple[str, ...]) -> Point:
-    return tuple(parse_number(cells[name], name) for name in names)
+    unit = "" if names == SEEDS["voxel"] else "mm"
+    return tuple(parse_number(cells[name].removesuffix(unit), name) for name in names)

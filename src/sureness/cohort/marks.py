@@ -118,6 +118,7 @@ def unchanged(manifest: Manifest, case_id: str, seen: Mark | None) -> Iterator[N
 
 
 def applied(manifest: Manifest, marks: Mapping[str, Mark]) -> Manifest:
+    """As `apply_marks`, with marks that have been read already."""
     rows = {case.id for case in manifest.cases}
     extras = defaultdict(list)
     for case_id, mark in marks.items():
@@ -137,6 +138,7 @@ def applied(manifest: Manifest, marks: Mapping[str, Mark]) -> Manifest:
 
 
 def placed(seed_ras: Any, corners_ras: Any, added_to: str | None = None) -> Mark:
+    """The mark that `place` would save."""
     if seed_ras is None and corners_ras is None:
         raise InputError("A lesion needs a seed or a box.")
     return _mark(seed_ras=seed_ras, corners_ras=corners_ras, added_to=added_to)
