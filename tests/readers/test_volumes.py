@@ -170,6 +170,14 @@ def test_large_files_wait_on_disk(write, name, tmp_path):
     assert_array_equal(volumes.stored, STUDY.signal)
 
 
+@pytest.mark.parametrize("memory_bytes", [100, 10**6])
+def test_a_cut_file_that_was_then_compressed_is_refused(memory_bytes, tmp_path):
+    cut = write_nifti(STUDY, tmp_path / "a.nii").read_bytes()[:-2]
+    (tmp_path / "a.nii.gz").write_bytes(gzip.compress(cut))
+    with pytest.raises(InputError, match="cut short"):
+        read_volumes(tmp_path / "a.nii.gz", memory_bytes)
+
+
 def test_studies_are_found_in_a_folder_of_many(tmp_path):
     expected = [
         writers.write_dicom(STUDY, tmp_path / "p1" / "exam1"),

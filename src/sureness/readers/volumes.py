@@ -4,7 +4,7 @@ import io
 import math
 import tempfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,7 +35,7 @@ _NRRD_SPACES = {"".join(word[0] for word in name.split("-")): name for name in _
 _DAMAGE: tuple[Any, ...] = (
     EOFError,
     HeaderDataError,
-    KeyError,
+    LookupError,
     OSError,
     StopIteration,
     ValueError,
@@ -157,21 +157,26 @@ def _nifti_affine(header: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
 
 
 def _inflate(stream: io.BufferedIOBase, size: int, memory_bytes: int) -> NDArray[np.uint8]:
-    content = _allocate(size, memory_bytes)
-    for start in range(0, size, _CHUNK_BYTES):
-        chunk = content[start : start + _CHUNK_BYTES]
-        if stream.readinto(chunk.data) < chunk.size:
-            raise EOFError
+    if size > memory_bytes:
+        starts = range(0, size, _CHUNK_BYTES)
+        content = _spill(stream.read(min(_CHUNK_BYTES, size - start)) for start in starts)
+    else:
+        content = np.empty(size, np.uint8)
+        chunks = np.split(content, range(_CHUNK_BYTES, size, _CHUNK_BYTES))
+        content = content[: sum(stream.readinto(chunk.data) for chunk in chunks)]
+    if content.size < size:
+        raise EOFError
     while stream.read(_CHUNK_BYTES):  # the checksum comes last
         pass
     return content
 
 
-def _allocate(size: int, memory_bytes: int) -> NDArray[np.uint8]:
-    if size <= memory_bytes:
-        return np.empty(size, np.uint8)
+def _spill(chunks: Iterable[bytes]) -> NDArray[np.uint8]:
+    """Written before it is mapped: a full disk then raises an error, and does not crash."""
     with tempfile.TemporaryFile() as file:  # the mapping keeps it until the array is dropped
-        return np.asarray(np.memmap(file, np.uint8, "w+", shape=size))
+        file.writelines(chunks)
+        file.flush()
+        return np.asarray(np.memmap(file, np.uint8, "r"))
 
 
 def _nrrd_axes(header: Mapping[str, Any], path: Path) -> list[int]:
@@ -200,9 +205,7 @@ def _read_nrrd(path: Path, memory_bytes: int) -> Volumes:
     axes = _nrrd_axes(header, path)
     stored = np.moveaxis(stored, axes, [-3, -2, -1]).reshape(shape)
     if stored.nbytes > memory_bytes:
-        kept = _allocate(stored.nbytes, memory_bytes).view(stored.dtype).reshape(shape)
-        kept[:] = stored
-        stored = kept
+        stored = _spill(volume.tobytes() for volume in stored).view(stored.dtype).reshape(shape)
 
     # ITK names no space in a 4D file, and means its own, LPS.
     space = header.get("space", "lps").lower().removesuffix("-time").removesuffix("t")

@@ -106,7 +106,7 @@ def _several_fit(candidates: list[Stack]) -> str:
     elif len(exams) > 1:
         remedy = "Give the folder of one exam."
     elif len({stack.kind for stack in candidates}) > 1:
-        remedy = "Choose one with `kind`."
+        remedy = "Choose one with `kind` (`image_kind` in a manifest)."
     else:
         remedy = "A seed inside one of them chooses it."
     return f"holds {len(candidates)} time series: {listed}. {remedy}"
@@ -143,6 +143,7 @@ def _stray_frame(chosen: Stack, stacks: list[Stack]) -> str:
             and stack.kind == chosen.kind
             and not (other.exam == ours.exam and is_lookalike(stack, chosen))
             and stack.grid.shape == chosen.grid.shape
+            and np.allclose(stack.grid.spacing_mm, chosen.grid.spacing_mm, rtol=0.01)
             and not other.by_product
             and (ours.derived or not other.derived)
             and other.same_contrast(ours)
