@@ -155,7 +155,7 @@ def false_equivalence(runs: int) -> Table:
         "1 feature, AUC 0.80 to 0.70, four times the sizes": at_margin(0.8, 1, sizes=times(4)),
     }
     return Table(
-        f"Robustness with every feature at the margin: % of {runs} cohorts with any called equivalent",
+        f"Robustness with every feature at the margin: % of {runs} cohorts with any equivalent",
         ("Cohort", "`verdict`", "Percentile tests over informative features", "`paper_verdict`"),
         rates(scenarios, observe, runs),
     )
@@ -231,8 +231,8 @@ def like_the_paper(runs: int) -> Table:
         ours = f"{mean:,.{digits + 1}f} ± {error:.{digits + 1}f}"
         rows.append((name, theirs, ours, f"{low:,.{digits}f} to {high:,.{digits}f}"))
     return Table(
-        f"Robustness in {runs} cohorts shaped like the biopsy paper's: 80 + 34 and 46 + 178 lesions; "
-        "34 features correlated at 0.3, 14 with AUCs of 0.66 to 0.78, 3 shifted by 0.9 SD",
+        f"Robustness in {runs} cohorts shaped like the biopsy paper's: 80 + 34 and 46 + 178 "
+        "lesions; 34 features correlated at 0.3, 14 with AUCs of 0.66 to 0.78, 3 shifted by 0.9 SD",
         ("Result", "Published", "Our mean", "95% of cohorts"),
         rows,
     )

@@ -15,7 +15,8 @@ from sureness.api.robustness_plots import RobustnessPlots
 from sureness.api.saving import save_results
 from sureness.errors import InputError
 from sureness.files import OutputFolder
-from sureness.report.robustness_wording import findings, methods_paragraph
+from sureness.report.robustness_methods import methods_paragraph
+from sureness.report.robustness_wording import findings
 from sureness.robustness.analysis import analyse
 from sureness.robustness.cases import check_voxel_size, count_cases
 from sureness.robustness.verdicts import count_outcomes
@@ -223,19 +224,17 @@ def assess_robustness(
     """
     categories: dict[str, Any] = {}
 
-    def add(role: str, given: Category) -> str:
-        values = _values(X, given)
-        own = values.name if isinstance(values, pd.Series) else None
-        name = (own if isinstance(own, str) else role).replace(",", ";")
+    def add(name: str, values: Any) -> str:
+        name = name.replace(",", ";")  # which would part the names of breakdowns
         while name in categories and not pd.Index(values).equals(pd.Index(categories[name])):
-            name = f"{name} ({role})"
+            name += " (2)"
         categories[name] = values
         return name
 
-    condition_name = add("condition", condition)
-    by_name = None if by is None else add("stratum", by)
-    pair_name = None if pair is None else add("pair", pair)
-    breakdowns = [add(name, given) for name, given in _breakdowns(X, breakdown).items()]
+    condition_name = add(*_named(X, condition, "condition"))
+    by_name = None if by is None else add(*_named(X, by, "stratum"))
+    pair_name = None if pair is None else add(*_named(X, pair, "pair"))
+    breakdowns = [add(*named) for named in _breakdowns(X, breakdown)]
     settings = RobustnessSettings(
         by=by_name,
         reference=None if reference is None else str(reference),
@@ -267,14 +266,19 @@ def _values(X: object, given: Category) -> Any:
     return X[require_column(X, given, "X")]
 
 
-def _breakdowns(X: Any, given: Any) -> dict[str, Category]:
-    if given is None:
-        return {}
+def _named(X: object, given: Category, otherwise: str) -> tuple[str, Any]:
+    values = _values(X, given)
+    own = values.name if isinstance(values, pd.Series) else None
+    return own if isinstance(own, str) else otherwise, values
+
+
+def _breakdowns(X: Any, given: Any) -> list[tuple[str, Any]]:
     if isinstance(given, Mapping | pd.DataFrame):
-        return {str(name): values for name, values in given.items()}
-    if isinstance(given, list | tuple) and len(given) != len(X):
-        return {name: name for name in given}
-    return {"category": given}
+        return [(str(name), values) for name, values in given.items()]
+    several = isinstance(given, list | tuple) and len(given) != len(X)
+    return [
+        _named(X, one, "category") for one in (given if several else [given]) if one is not None
+    ]
 
 
 def _seed(rng: np.random.Generator | int | None) -> int:

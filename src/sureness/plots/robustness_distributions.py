@@ -26,12 +26,13 @@ from sureness.robustness.analysis import Analysis
 from sureness.robustness.cases import MISSING, Category
 from sureness.robustness.design import Comparison
 from sureness.robustness.measuring import CLASSES
+from sureness.robustness.verdicts import smaller_ks_p
 from sureness.stats.holm import ALPHA
 
 N_BINS = 20
 MOST_LEVELS = 15
 MOST_DOTS = 2500
-SMALLEST_P = 1e-8
+DECADES = 8
 KS_MARKS = {
     f"p ≥ {ALPHA}": ("o", 2.5, True),
     f"p < {ALPHA} before correction only": ("s", 3, False),
@@ -70,8 +71,7 @@ def plot_distribution(
             x, y = np.r_[0, own, 1], np.r_[0 : len(own) + 1, len(own)]
         else:
             x, y = np.r_[0, edges], np.r_[0, np.histogram(own, edges)[0], 0]
-        label = f"{group.label} (n = {len(own):,})"
-        ax.step(x, percent * y, dashes, where="post", color=group.colour, lw=1, label=label)
+        ax.step(x, percent * y, dashes, where="post", color=group.colour, lw=1, label=group.label)
     name = feature_label(feature, feature_tags(analysis)[feature])
     ax.set_xlabel(f"{name}\nNormalised value", fontsize=6.5 if len(name) > 45 else None)
     ax.set(xlim=UNIT_LIMITS, ylim=(0, None))
@@ -98,7 +98,7 @@ def plot_boxes(
         boxes.set(zorder=3, **_fill(group))
         ax.add_collection(boxes, autolim=False)
         ax.vlines(median, y - 0.1, y + 0.1, "black", linewidth=0.8, zorder=4)
-        dots = mark("o", group.colour, 1.3) | {"markeredgewidth": 0}
+        dots = mark("o", group.colour, 0.7)
         ax.plot(own[beyond], y[beyond.nonzero()[1]], rasterized=beyond.sum() > MOST_DOTS, **dots)
         handles.append(Patch(label=group.label, **_fill(group)))
     ax.set(xlim=UNIT_LIMITS, xlabel="Normalised value")
@@ -113,7 +113,7 @@ def plot_ks_tests(
     rows, table = lay_out_rows(ax, analysis, features), analysis.rows(comparison, features)
     handles = []
     for side, (name, colour) in enumerate(zip(CLASSES, CLASS_COLOURS, strict=True)):
-        y, p = rows + 0.4 * side - 0.2, table[f"ks_p_{name}"].to_numpy().clip(SMALLEST_P)
+        y, p = rows + 0.4 * side - 0.2, table[f"ks_p_{name}"].to_numpy().clip(10.0**-DECADES)
         ax.vlines(table[f"ks_level_{name}"], y - 0.2, y + 0.2, colour, linewidth=0.8)
         kinds = np.where(table[f"ks_differs_{name}"], 2, p < ALPHA)
         for kind, (marker, size, filled) in enumerate(KS_MARKS.values()):
@@ -126,14 +126,20 @@ def plot_ks_tests(
     ]
     level = key("Holm's level", mark("|", "black", 5))
     ax.axvline(ALPHA, linestyle=":", **GUIDE)
-    everything = analysis.tables[comparison].filter(regex="ks_(p|level)_(negative|positive)")
-    lowest = np.clip(np.fmin.reduce(everything.to_numpy(), axis=None, initial=1), SMALLEST_P, 1e-3)
-    ax.set(xscale="log", xlim=(lowest / 2, 1.5))
-    ax.minorticks_off()
-    floor = f" (at least {SMALLEST_P:g})" if lowest == SMALLEST_P else ""
-    ax.set_xlabel(f"Kolmogorov–Smirnov p-value{floor}")
+    _log_scale(ax, smaller_ks_p(analysis.tables[comparison]).min(), len(analysis.values.columns))
     legend_above(ax, [*handles, level, *handles_of_marks], 2)
     return ax
+
+
+def _log_scale(ax: Axes, smallest: float, n_features: int) -> None:
+    """The same on every page. Labels are plain text, since Matplotlib's own are slow to set."""
+    lowest = max(min(smallest, ALPHA / n_features, 0.01), 10.0**-DECADES)
+    ax.set(xscale="log", xlabel="Kolmogorov–Smirnov p-value")
+    ax.minorticks_off()
+    labels = {10.0**-power: f"10⁻{'⁰¹²³⁴⁵⁶⁷⁸⁹'[power]}" for power in range(DECADES + 1)}
+    labels |= {1.0: "1", 10.0**-DECADES: f"≤{labels[10.0**-DECADES]}"}
+    ax.set_xticks(list(labels), list(labels.values()))
+    ax.set_xlim(lowest / 2, 1.5)
 
 
 def _normalised(

@@ -17,7 +17,7 @@ from sureness.plots.panels import class_label, short
 from sureness.plots.style import CLASS_COLOURS, GUIDE_COLOUR, literal
 from sureness.robustness.analysis import Analysis
 from sureness.robustness.design import Comparison
-from sureness.robustness.verdicts import in_one_condition
+from sureness.robustness.verdicts import has_changed, in_one_condition
 
 LONGEST_TAG = 6
 LONGEST_LABEL = 70
@@ -42,6 +42,7 @@ VERDICT_MARKS = {
     "different": mark("X", "#D55E00", 5),
     "inconclusive": mark("o", "#000000", 3.5),
     "one condition only": mark("^", "#CC79A7", 3.5, filled=False),
+    "one condition, and differs": mark("^", "#D55E00", 4),
     "not tested": mark(".", GUIDE_COLOUR, 2.5),
 }
 
@@ -65,7 +66,9 @@ def groups_of(analysis: Analysis, comparison: Comparison) -> Iterator[Group]:
 
 def outcomes(table: pd.DataFrame) -> pd.Series:
     """Each feature's key in VERDICT_MARKS."""
-    return table["verdict"].mask(in_one_condition(table), "one condition only")
+    lone = in_one_condition(table)
+    named = table["verdict"].mask(lone, "one condition only")
+    return named.mask(lone & has_changed(table), "one condition, and differs")
 
 
 def feature_tags(analysis: Analysis) -> dict[str, str]:

@@ -7,7 +7,8 @@ import pandas as pd
 from sureness.evaluation.wording import class_words
 from sureness.plots.robustness_marks import feature_tags
 from sureness.report import robustness_figures as figures
-from sureness.report.robustness_wording import cautions, findings, methods_paragraph
+from sureness.report.robustness_methods import methods_paragraph
+from sureness.report.robustness_wording import cautions, findings
 from sureness.report.section import Section
 from sureness.robustness.analysis import Analysis
 from sureness.robustness.cases import check_voxel_size, compared_levels, count_cases

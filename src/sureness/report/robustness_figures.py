@@ -15,6 +15,7 @@ from sureness.plots.style import PAGE_WIDTH_IN
 from sureness.robustness.analysis import Analysis
 from sureness.robustness.cases import Category, categories_of
 from sureness.robustness.design import Comparison
+from sureness.robustness.verdicts import smaller_ks_p
 
 T = TypeVar("T")
 Drawings = dict[str, Callable[[], Figure]]
@@ -36,12 +37,8 @@ def pictured_comparisons(analysis: Analysis) -> list[Comparison]:
 def pictured_features(analysis: Analysis) -> list[str]:
     """All if they are few enough; else the informative, and those with most sign of a change."""
     table = analysis.features
-    p = table[["ks_p_negative", "ks_p_positive", "auc_p"]].min(axis=1).fillna(1)
-    changed, judged = (
-        p.groupby(table["feature"]).min(),
-        table["informative"].groupby(table["feature"]).any(),
-    )
-    chosen = set((changed - judged).nsmallest(MOST_FEATURES).index)
+    priority = np.fmin(smaller_ks_p(table), table["auc_p"]) - table["informative"]
+    chosen = priority.groupby(table["feature"]).min().nsmallest(MOST_FEATURES).index
     return [name for name in analysis.values if name in chosen]
 
 
@@ -65,7 +62,7 @@ def comparison_figures(analysis: Analysis, comparison: Comparison) -> dict[str, 
         pages = _split(names, int(ROWS_IN / row_in))
         return [partial(_rows, partial(plot, *subject), page, row_in, 0.9) for page in pages]
 
-    kinds = {
+    kinds: dict[str, Sequence[Callable[[], Figure]]] = {
         "ks": paged(distributions.plot_ks_tests, features, ROW_IN),
         "auc": [partial(_auc, *subject)],
         "differences": paged(areas.plot_differences, judged, ROW_IN),
@@ -117,7 +114,7 @@ def _distributions(analysis: Analysis, comparison: Comparison) -> Figure:
     ):
         distributions.plot_distribution(analysis, comparison, name, axes[0]).set_xlabel("")
         distributions.plot_distribution(analysis, comparison, name, axes[1], cumulative=True)
-        axes[1].legend().remove()
+        axes[1].legend([]).remove()
     return figure
 
 

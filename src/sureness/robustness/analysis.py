@@ -10,8 +10,15 @@ import pandas as pd
 from sureness import limits
 from sureness.catalogue import PRESETS, find_feature
 from sureness.errors import InputError
+from sureness.parallel import count_jobs
 from sureness.robustness.design import Comparison, find_level, name_some, plan_comparisons
-from sureness.robustness.verdicts import is_shifted, judge_features
+from sureness.robustness.verdicts import (
+    has_changed,
+    is_reversed,
+    is_shifted,
+    judge_features,
+    smaller_ks_p,
+)
 from sureness.settings.robustness import RobustnessSettings
 from sureness.stats.holm import ALPHA
 from sureness.tables.dataset import Dataset
@@ -53,12 +60,12 @@ class Analysis:
     def judged(self, comparison: Comparison) -> list[str]:
         """The informative features, and any others whose AUC differs between the conditions."""
         table = self.tables[comparison]
-        return list(table["feature"][table["informative"] | (table["auc_p_adjusted"] <= ALPHA)])
+        return list(table["feature"][table["informative"] | has_changed(table)])
 
     def examples(self, comparison: Comparison) -> list[str]:
         """The feature with the strongest sign of a shift, and the best classifier of the rest."""
         table = self.tables[comparison].query("tested").set_index("feature")
-        shifted = table[["ks_p_negative", "ks_p_positive"]].min(axis=1).fillna(1).idxmin()
+        shifted = smaller_ks_p(table).idxmin()
         weaker = table[["auc_a", "auc_b"]].min(axis=1).drop(shifted)
         return [shifted, *weaker.nlargest(1).index]
 
@@ -67,9 +74,9 @@ class Analysis:
         cohort for every condition; and that no test in any stratum speaks against."""
         held = np.ones(self.values.shape[1], bool)
         for comparison, table in self.tables.items():
-            # Not auc_differs, which misses a feature that stops classifying within a stratum.
-            differs, alike = table["auc_p_adjusted"] <= ALPHA, table["verdict"] == "equivalent"
-            held &= ~(is_shifted(table) | (differs & ~alike if equivalent else differs))
+            alike = table["verdict"] == "equivalent"
+            changed = has_changed(table) & ~alike if equivalent else has_changed(table)
+            held &= ~(is_shifted(table) | is_reversed(table) | changed)
             if comparison.whole:
                 held &= alike if equivalent else table["informative"]
         return list(self.values.columns[held])
@@ -79,7 +86,7 @@ def analyse(
     dataset: Dataset, condition: str, settings: RobustnessSettings, n_jobs: int
 ) -> Analysis:
     comparisons, notes = plan_comparisons(dataset, condition, settings)
-    n_resamples = _count_resamples(dataset, settings.resamples)
+    n_resamples, n_jobs = _count_resamples(dataset, settings.resamples), count_jobs(n_jobs)
     n_features = dataset.features.shape[1]
     if any(found.clustered for found in comparisons) and n_features > _most_tests(n_resamples):
         raise InputError(

@@ -1,5 +1,6 @@
 """Who is in the cohort: counts by class and condition, and what might confound the comparison."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -89,7 +90,9 @@ def _counts(
         for side, name in enumerate(dataset.class_names):
             members = values[here & (dataset.positive == side)]
             total = int(here.sum()) if of_condition else len(members)
-            for level in listed:
-                count = int(np.count_nonzero(members == level))
-                rows.append((column, level or MISSING, condition, name, count, count / total))
+            counts = Counter(members.tolist())
+            rows += [
+                (column, level or MISSING, condition, name, counts[level], counts[level] / total)
+                for level in listed
+            ]
     return rows

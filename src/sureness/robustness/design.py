@@ -20,7 +20,8 @@ class Comparison:
     """Two conditions, in the whole cohort or in one stratum."""
 
     stratum: str
-    whole: bool
+    by: str | None
+    """The column that the stratum is a value of; None for the whole cohort."""
     conditions: tuple[str, str]
     lesions: NDArray[np.intp]
     """Rows of the dataset. The fields below have an entry for each."""
@@ -28,6 +29,10 @@ class Comparison:
     in_b: NDArray[np.bool_]
     units: NDArray[np.intp]
     """What is resampled: the number of each lesion's patient or pair, or its own."""
+
+    @property
+    def whole(self) -> bool:
+        return self.by is None
 
     @property
     def cells(self) -> NDArray[np.intp]:
@@ -52,7 +57,7 @@ class Comparison:
     @property
     def title(self) -> str:
         a, b = self.conditions
-        return f"{b} against {a}" + ("" if self.whole else f", within {self.stratum}")
+        return f"{b} against {a}" + ("" if self.whole else f", within {self.by} {self.stratum}")
 
 
 def sorted_levels(values: NDArray[np.str_]) -> list[str]:
@@ -91,7 +96,7 @@ def plan_comparisons(
     whole = "all"
     while whole in strata:
         whole = f"({whole})"
-    comparisons = cohort.compare(everyone, reference, usable, whole, whole=True)
+    comparisons = cohort.compare(everyone, reference, usable, whole, None)
     if settings.by:
         notes += _missing(dataset.categories[settings.by], settings.by, "are in no stratum")
         gaps: dict[str, str] = {}
@@ -100,7 +105,7 @@ def plan_comparisons(
             here, lacking = cohort.sift(members, usable)
             gaps |= {f"{level} within {stratum}": counts for level, counts in lacking.items()}
             if reference in here:
-                comparisons += cohort.compare(members, reference, here, stratum, whole=False)
+                comparisons += cohort.compare(members, reference, here, stratum, settings.by)
         if gaps:
             notes.append(
                 f"Within a stratum of {settings.by}, two conditions are compared only if each has "
@@ -139,14 +144,14 @@ class _Cohort:
         return usable, short
 
     def compare(
-        self, members: NDArray[np.bool_], a: str, levels: list[str], stratum: str, *, whole: bool
+        self, members: NDArray[np.bool_], a: str, levels: list[str], stratum: str, by: str | None
     ) -> list[Comparison]:
         comparisons = []
         for b in (level for level in levels if level != a):
             rows = np.flatnonzero(members & np.isin(self.conditions, (a, b)))
             positive, in_b = self.dataset.positive[rows], self.conditions[rows] == b
             units = number_units(self.units[rows], len(rows))
-            comparisons.append(Comparison(stratum, whole, (a, b), rows, positive, in_b, units))
+            comparisons.append(Comparison(stratum, by, (a, b), rows, positive, in_b, units))
         return comparisons
 
 

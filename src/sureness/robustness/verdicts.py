@@ -103,6 +103,15 @@ def is_shifted(table: pd.DataFrame) -> pd.Series:
     return table["ks_differs_negative"] | table["ks_differs_positive"]
 
 
+def smaller_ks_p(table: pd.DataFrame) -> pd.Series:
+    return table[[f"ks_p_{name}" for name in CLASSES]].min(axis=1).fillna(1)
+
+
+def has_changed(table: pd.DataFrame) -> pd.Series:
+    """Whether each AUC differs. Unlike `auc_differs`, also where it falls to chance."""
+    return table["auc_p_adjusted"] <= ALPHA
+
+
 def in_one_condition(table: pd.DataFrame) -> pd.Series:
     """Whether each feature was shown to classify in one condition, and not in the other."""
     return table["tested"] & table["classifies_in"].isin(SIDES)
@@ -137,12 +146,14 @@ def _verdicts(fields: Fields, difference: Difference, margin: float) -> Fields:
     # so a correction over the informative features alone does not hold its level.
     family, informative = fields["tested"] & fields["measurable"], fields["informative"]
     difference = difference.among(family)
-    p, equivalence_p = (_placed(p, family) for p in difference.p_values(margin))
+    p = _placed(difference.p_of_none(), family)
+    equivalence_p = _placed(difference.p_of_margin(margin), family)
     adjusted, equivalence_adjusted = holm_adjust(p), holm_adjust(equivalence_p)
     differs = informative & (adjusted <= ALPHA)
     lesions = sum(fields[f"n_{name}_{side}"] for name in CLASSES for side in SIDES)
     needed = np.ceil(lesions * _placed(difference.growth_needed(margin), family))
     smallest = _placed(difference.smallest_margins(), family)
+    verdicts = _name_verdicts(informative, equivalence_adjusted <= ALPHA, differs)
     return {
         "auc_p": p,
         "auc_p_adjusted": adjusted,
@@ -150,9 +161,9 @@ def _verdicts(fields: Fields, difference: Difference, margin: float) -> Fields:
         "equivalence_p": equivalence_p,
         "equivalence_p_adjusted": equivalence_adjusted,
         "smallest_margin": np.where(informative, smallest, np.nan),
-        "lesions_needed": np.where(informative, needed, np.nan),
+        "lesions_needed": np.where(informative & (verdicts != "different"), needed, np.nan),
         "delong_p_adjusted": holm_adjust(np.where(family, fields["delong_p"], np.nan)),
-        "verdict": _name_verdicts(informative, equivalence_adjusted <= ALPHA, differs),
+        "verdict": verdicts,
     }
 
 

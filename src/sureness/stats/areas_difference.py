@@ -15,66 +15,96 @@ from scipy.special import ndtri, stdtr, stdtrit
 from sureness.stats.delong import Areas, difference_variance
 from sureness.stats.holm import ALPHA, holm_margins
 
+Floats = NDArray[np.float64]
+
 POWER = 0.8
 LARGEST_SCORE = 40.0
-HALVINGS = 40
+HALVINGS = 36
 LEVELS_AT_ONCE = 64
+BOTH_WAYS = np.array([[1.0], [-1.0]])
 
 
 class Difference(NamedTuple):
     """AUC b minus AUC a. Features are on the last axis."""
 
-    auc: NDArray[np.float64]
+    auc: Floats
     """(condition, feature)"""
-    size: NDArray[np.float64]
+    size: Floats
     """(condition, feature): the trials for which a proportion would be as precise."""
-    pairing: NDArray[np.float64]
+    fewest: Floats
+    """(condition, feature): the patients in the smaller class."""
+    pairing: Floats
     """The difference's variance over what it would be if the conditions shared no patients."""
-    freedom: NDArray[np.float64]
-    """One less than the patients in the smallest class, which holds whatever the variances are."""
 
     @classmethod
     def between(cls, a: Areas, b: Areas) -> "Difference":
         auc, variance = np.array([a.auc, b.auc]), np.array([a.variance, b.variance])
-        lesions, patients = np.array([a.lesions, b.lesions]), np.array([a.patients, b.patients])
-        varies = variance > 1e-20
+        lesions = np.array([a.lesions, b.lesions])
+        fewest, varies = np.array([a.patients, b.patients], float).min(axis=1), variance > 1e-20
         with np.errstate(divide="ignore", invalid="ignore"):
             # Near an AUC of 1 the variance rests on a few lesions. So the size is at most that of
             # a two-valued feature, and without any variance that of the smaller class.
             implied = np.minimum(auc * (1 - auc) / variance, 4 / (1 / lesions).sum(axis=1))
             pairing = difference_variance(a, b) / variance.sum(axis=0)
-        size = np.where(varies, implied, patients.min(axis=1))
-        freedom = patients.min(axis=(0, 1)) - 1.0
-        return cls(auc, size, np.where(varies.all(axis=0), pairing, 1), freedom)
+        # Nor does pairing count as perfect just because no pair happened to change its rank.
+        pairing = np.where(
+            varies.all(axis=0), np.maximum(pairing, 1 / fewest.min(axis=0).clip(1)), 1
+        )
+        return cls(auc, np.where(varies, implied, fewest), fewest, pairing)
+
+    @property
+    def freedom(self) -> Floats:
+        """One less than the smallest class, which holds whatever the variances are."""
+        return self.fewest.min(axis=0) - 1
 
     def among(self, features: NDArray[np.bool_]) -> "Difference":
         return Difference(*(part[..., features] for part in self))
 
-    def p_values(self, margin: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Two-sided against no difference; and the larger of two one-sided against the margin."""
-        distance = np.array([[0], [margin], [-margin]]) - (self.auc[1] - self.auc[0])
-        sign, score = np.sign(distance), np.zeros_like(distance)
-        # Find the score at which the interval just reaches each value.
-        for step in LARGEST_SCORE / 2 ** np.arange(1, HALVINGS):
-            score += step * (self._reach(score + step, sign) < np.abs(distance))
-        zero, upper, lower = sign * score
-        equivalence = stdtr(self.freedom, -np.minimum(upper, -lower))
-        return 2 * stdtr(self.freedom, -np.abs(zero)), equivalence
+    def p_of_none(self) -> Floats:
+        """Two-sided, against no difference."""
+        return 2 * stdtr(self.freedom, -np.abs(self._score(np.zeros(1))))
 
-    def smallest_margins(self) -> NDArray[np.float64]:
+    def p_of_margin(self, margin: float) -> Floats:
+        """The larger of two one-sided tests, against a difference of `margin` either way."""
+        scores = BOTH_WAYS * self._wary()._score(BOTH_WAYS * margin)
+        return stdtr(self.freedom, -scores.min(axis=0))
+
+    def smallest_margins(self) -> Floats:
         """The margin beyond which each feature is equivalent, under Holm's correction over all."""
-        return holm_margins(self._margins_by_level(), len(self.freedom))
+        return holm_margins(self._wary()._margins_by_level(), len(self.pairing))
 
-    def growth_needed(self, margin: float) -> NDArray[np.float64]:
+    def growth_needed(self, margin: float) -> Floats:
         """How many times the cohort it takes to show equivalence, if the true AUCs are equal.
 
         That is at Holm's strictest level, with the power that POWER states.
         """
-        error = self._reach(np.ones(1), np.array([[1.0], [-1.0]])).mean(axis=0)
-        score = ndtri(1 - ALPHA / max(len(error), 1)) + ndtri((1 + POWER) / 2)
-        return (score * error / margin) ** 2
+        level, growth = ALPHA / max(len(self.pairing), 1), 2 / self.fewest.min(axis=0)
+        equal = self._replace(auc=self.auc.mean(axis=0) * np.ones((2, 1)))
+        for factor in 2 ** (16 / 2 ** np.arange(14)):  # the largest growth that falls short
+            tried = growth * factor
+            larger = equal._replace(size=self.size * tried, fewest=self.fewest * tried)
+            error = np.sqrt(self.pairing * (equal.auc * (1 - equal.auc) / larger.size).sum(axis=0))
+            reach = larger._wary()._reach(-stdtrit(larger.freedom, level), BOTH_WAYS).mean(axis=0)
+            growth = np.where(reach + ndtri((1 + POWER) / 2) * error > margin, tried, growth)
+        return growth
 
-    def _margins_by_level(self) -> Iterator[NDArray[np.float64]]:
+    def _wary(self) -> "Difference":
+        """With the variance of one more patient in the smaller class, who could rank anywhere.
+
+        A small class often lacks its rare outliers, and would then pass as equivalent too often.
+        """
+        size = 1 / (1 / self.size + 1 / self.fewest**2)
+        return self._replace(size=np.maximum(size, np.minimum(self.size, self.fewest)))
+
+    def _score(self, value: Floats) -> Floats:
+        """The score at which the interval just reaches `value`; negative if that lies below."""
+        distance = value - (self.auc[1] - self.auc[0])
+        sign, score = np.sign(distance), np.zeros_like(distance)
+        for step in LARGEST_SCORE / 2 ** np.arange(1, HALVINGS):
+            score += step * (self._reach(score + step, sign) < np.abs(distance))
+        return sign * score
+
+    def _margins_by_level(self) -> Iterator[Floats]:
         freedoms, inverse = np.unique(self.freedom, return_inverse=True)
         delta, up = self.auc[1] - self.auc[0], np.ones(1)
         levels = ALPHA / np.arange(len(delta), 0, -1)
@@ -82,7 +112,7 @@ class Difference(NamedTuple):
             score = -stdtrit(freedoms, levels[start : start + LEVELS_AT_ONCE, None])[:, inverse]
             yield from np.maximum(delta + self._reach(score, up), self._reach(score, -up) - delta)
 
-    def _reach(self, score: NDArray[np.float64], sign: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _reach(self, score: Floats, sign: Floats) -> Floats:
         """How far the interval at this score extends above the estimate (sign 1) or below (-1)."""
         a, b = (
             _wilson_reach(auc, score**2 / size, way)
@@ -91,8 +121,6 @@ class Difference(NamedTuple):
         return np.sqrt(self.pairing * (a * a + b * b))
 
 
-def _wilson_reach(
-    share: NDArray[np.float64], pull: NDArray[np.float64], sign: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def _wilson_reach(share: Floats, pull: Floats, sign: Floats) -> Floats:
     width = np.sqrt(pull * (share * (1 - share) + pull / 4))
     return (width + sign * pull * (0.5 - share)) / (1 + pull)
