@@ -48,7 +48,8 @@ CATALOGUE = (
     Feature("M1", "margin_sharpness", "1/mm", "reconstructed",
             "Mean gradient over mean signal in the shell, in the frame where this is greatest"),
     Feature("M2", "margin_sharpness_variance", "1/mm²", "reconstructed",
-            "Variance of the gradient over squared mean signal, in the shell and frame of M1"),
+            "Variance of the gradient over squared mean signal, in the shell and frame of M1. "
+            "Not on the workstation's scale"),
     Feature("M3", "radial_gradient_variance", "", "reconstructed",
             "Variance of the 10-bin histogram of the gradient's radial cosine; greatest frame"),
     Feature("T1", "contrast", "", "inferred", "Σ (i - j)² p"),

@@ -110,6 +110,7 @@ def test_a_patient_column_among_the_labels_must_be_used(joined):
     ("labels", "table", "message"),
     [
         (LABELS.assign(id="L" + LABELS.id), MEASURED, "No identifier in column 'id'"),
+        (LABELS[:0], MEASURED, "labels.csv has no rows"),
         (LABELS.drop(columns="id"), MEASURED, "Cannot tell how to join"),
         (with_cell(LABELS, 1, "id", "001"), MEASURED, "several rows for '001'"),
         (with_cell(LABELS, 0, "diagnosis", "malignant"), TABLE, "they disagree: '001'"),

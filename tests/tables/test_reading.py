@@ -162,6 +162,7 @@ def test_identifiers_are_not_taken_for_numbers(tmp_path):
         ("", "is empty"),
         (HEADER, "has no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
+        (TEXT.replace("Malmö", "Mal\0", 1), "damaged.*NUL"),
         (FORMS["gzip"][:-20], "cut short"),
         (FORMS["xlsx"][:-200], "cut short"),
         (FORMS["parquet"][:-20], "cut short"),

@@ -65,7 +65,7 @@ def to_levels(table: pd.DataFrame, column: str) -> NDArray[np.str_]:
     """A column of categories, with one spelling (the first met) for each level."""
     codes, distinct = _distinct(table, column)
     spellings: dict[str, str] = {}
-    levels = [spellings.setdefault(level_key(text), text) for text in distinct]
+    levels = [spellings.setdefault(level_key(text), " ".join(text.split())) for text in distinct]
     return np.array(levels, dtype=str)[codes]
 
 

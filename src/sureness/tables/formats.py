@@ -14,11 +14,11 @@ from typing import TextIO
 from zipfile import BadZipFile, ZipFile
 
 import chardet
+import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from clevercsv import Detector
 from numpy.typing import NDArray
 
 from sureness import limits
@@ -29,6 +29,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_CHARACTERS = 8_000
 _BATCH_ROWS = 200
+_DAMAGE = (EOFError, UnicodeError, zlib.error, BadZipFile, clevercsv.Error, pa.ArrowException)
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def read_lines(path: Path) -> list[str]:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, UnicodeError, zlib.error, BadZipFile, pa.ArrowException) as e:
+    except (OSError, *_DAMAGE) as e:
         reason = getattr(e, "strerror", None) or f"it is damaged or cut short ({e})"
         raise InputError(f"Cannot read {path}: {reason}.") from e
 
@@ -157,7 +158,7 @@ def _lines(content: bytes, path: Path) -> TextIO:
 def _separator(lines: TextIO, path: Path) -> str:
     sample = lines.read(_SAMPLE_CHARACTERS) + lines.readline(4 * _SAMPLE_CHARACTERS)
     lines.seek(0)
-    dialect = Detector().detect(sample, delimiters=_SEPARATORS)
+    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     if dialect is None:
         raise InputError(
             f"Cannot tell what separates the columns of {path}. Save it as xlsx, or as CSV with "

@@ -84,6 +84,8 @@ def join_labels(
     keys = [name for name in table.columns if names_identifier(name) and name != id_column]
     keys = keys if id_column is None else [id_column, *keys]
     labels = read_table(labels_path, [*wanted, *keys, "id"])
+    if labels.empty:
+        raise InputError(f"{labels_path} has no rows. It needs one for each identifier.")
     key, their_key = _shared_key(table, keys, labels, labels_path)
     written = to_text(labels, their_key)
     ours, theirs = _comparable(to_text(table, key), written)
