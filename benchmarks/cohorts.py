@@ -2,7 +2,13 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
+
+
+def class_sizes(n_lesions: int) -> tuple[int, int]:
+    """Negatives and positives, in the sureness paper's proportion."""
+    n_negative = round(n_lesions * 201 / 1052)
+    return n_negative, n_lesions - n_negative
 
 
 class Population:
@@ -17,6 +23,11 @@ class Population:
         direction *= np.sqrt(2) * ndtri(auc) / np.sqrt(direction @ covariance @ direction)
         self.shift = covariance @ direction
         self.root = np.linalg.cholesky(covariance)
+
+    def true_auc(self, weights: NDArray[np.float64]) -> float:
+        """Of a linear score, on the whole population."""
+        spread = np.sqrt(2) * np.linalg.norm(weights @ self.root)
+        return float(ndtr(weights @ self.shift / spread)) if spread else 0.5
 
     def draw(
         self, n_negative: int, n_positive: int, rng: np.random.Generator

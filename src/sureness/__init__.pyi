@@ -1,4 +1,5 @@
 from .api.demo import demo as demo
+from .api.demo import write_phantoms as write_phantoms
 from .api.evaluation import evaluate as evaluate
 from .api.evaluation_result import Evaluation as Evaluation
 from .api.extraction import extract_cohort as extract_cohort

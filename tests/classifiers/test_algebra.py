@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from sureness.classifiers import newton
 from sureness.classifiers.algebra import (
     add_outer_products,
     add_rows,
@@ -46,3 +47,22 @@ def test_solve_matches_numpy(size):
     factorise(factor, size, np.arange(size), inverses)
     solve(factor, size, inverses, vector)
     assert_allclose(vector[:size], np.linalg.solve(root @ root.T, right), rtol=1e-7)
+
+
+@pytest.mark.parametrize("by_row", [False, True])
+def test_both_forms_of_the_newton_equations_give_the_same_step(by_row):
+    rng, size = np.random.default_rng(0), 13
+    rows, members = new_matrix(20, size), np.array([0, 1, 3, 4, 7, 8, 9, 12, 15, 19])
+    rows[:, :size] = np.column_stack([rng.normal(size=(20, size - 1)), rng.choice([-1, 1], 20)])
+    weights, step = 10 ** rng.uniform(-3, 3, 10), new_matrix(1, size)[0]
+    step[:size] = rng.normal(size=size)
+    chosen = rows[members, :size]
+    system = np.diag(np.r_[np.ones(size - 1), 0]) + chosen.T * weights @ chosen
+    expected = np.linalg.solve(system, step[:size])
+
+    products = newton.row_products(rows if by_row else rows[:0], size)
+    space = newton.new_space(rows, products)
+    equations = newton.set_equations(rows, products, members, weights, size, np.arange(20), space)
+    newton.solve_equations(equations, rows, members, size, step)
+    assert equations.by_row == by_row
+    assert_allclose(step[:size], expected, atol=1e-9)

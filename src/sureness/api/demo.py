@@ -41,20 +41,27 @@ def demo(
 
     The phantoms and their manifest, or the table, are written to the folder `data` in `out`.
     """
-    inputs = OutputFolder(Path(out) / "data")
+    inputs = Path(out) / "data"
     if data == "phantoms":
         settings = PipelineSettings(condition="biopsy", resamples=n_resamples, random_seed=rng)
-        manifest = write_cohort(inputs, n_lesions, rng)
+        manifest = write_phantoms(inputs, n_lesions, rng)
         return run_pipeline(
             manifest, Path(out), DIAGNOSIS, settings, report=report, n_jobs=n_jobs, banner=SYNTHETIC
         )
     if data != "wisconsin":
         raise InputError(f"There are no demo data named {data!r}. Choose phantoms or wisconsin.")
     chosen = PipelineSettings(resamples=n_resamples, random_seed=rng).of(EvaluationSettings)
-    dataset = load_dataset(_write_wisconsin(inputs), DIAGNOSIS)
+    dataset = load_dataset(_write_wisconsin(OutputFolder(inputs)), DIAGNOSIS)
     result = evaluate_dataset(dataset, chosen, n_jobs=n_jobs)
     save_results(OutputFolder(Path(out), result.sources), [result], report=report, banner=CYTOLOGY)
     return Run(evaluation=result)
+
+
+def write_phantoms(out: Path | str, n_lesions: int = N_PHANTOMS, rng: int = 0) -> Path:
+    """Write a synthetic cohort's studies and their manifest, and return the manifest's path."""
+    if n_lesions < 1:
+        raise InputError(f"The number of phantoms is {n_lesions}. It must be 1 or more.")
+    return write_cohort(OutputFolder(Path(out)), n_lesions, rng)
 
 
 def _write_wisconsin(folder: OutputFolder) -> Path:

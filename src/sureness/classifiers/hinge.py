@@ -7,18 +7,9 @@ pull in [0, 1]. At the solution, a lesion beyond the margin has no pull; one sho
 
 import numpy as np
 
-from sureness.classifiers.algebra import (
-    Floats,
-    Indices,
-    add_outer_products,
-    add_rows,
-    factorise,
-    new_matrix,
-    padded,
-    project,
-    solve,
-)
+from sureness.classifiers.algebra import Floats, Indices, add_rows, new_matrix, padded, project
 from sureness.classifiers.lanes import LANES, larger, largest, load, store, total, zeros
+from sureness.classifiers.newton import new_space, set_equations, solve_equations
 from sureness.classifiers.smoothed import central_slacks
 from sureness.jit import kernel, vector_kernel
 
@@ -34,12 +25,18 @@ N_KEPT, N_FIELDS = 6, 15
 
 @kernel
 def minimise_hinge(
-    rows: Floats, costs: Floats, size: int, model: Floats, gap: float, doubt: float
+    rows: Floats,
+    products: Floats,
+    costs: Floats,
+    size: int,
+    model: Floats,
+    gap: float,
+    doubt: float,
 ) -> bool:
     """Improve `model`, of `size` numbers, to the solution; say whether it got there.
 
     The method joins the central path at `gap`. `doubt` is roughly how far the starting model's
-    margins are from the path there; infinite if unknown.
+    margins are from the path there; infinite if unknown. `products` is the rows' R Rᵀ, or empty.
     """
     margins, everyone = np.zeros(len(rows)), np.arange(max(len(rows), size))
     # Settling far lesions early saves most of the work. It is a guess, so it is checked, and
@@ -50,7 +47,7 @@ def minimise_hinge(
             model[j] = start[j] if caution < np.inf else 0.0
         gap = gap if caution < np.inf else 1.0
         sides = np.zeros(len(rows))
-        solved = _descend(rows, costs, size, model, gap, doubt, caution, sides, everyone)
+        solved = _descend(rows, products, costs, size, model, gap, doubt, caution, sides, everyone)
         project(rows, everyone[: len(rows)], model, margins)
         for i in range(len(rows)):
             solved &= sides[i] * (1 - margins[i]) >= 0
@@ -63,6 +60,7 @@ def minimise_hinge(
 @kernel
 def _descend(
     rows: Floats,
+    products: Floats,
     costs: Floats,
     size: int,
     model: Floats,
@@ -74,8 +72,8 @@ def _descend(
 ) -> bool:
     width = len(model)
     state, members = new_matrix(N_FIELDS, len(rows)), np.zeros(len(rows), np.intp)
-    system, vectors = new_matrix(width, width), new_matrix(3, width)
-    step, settled_pull, inverses = vectors[0], vectors[1], vectors[2]
+    space, vectors = new_space(rows, products), new_matrix(2, width)
+    step, settled_pull = vectors[0], vectors[1]
     n = _start(rows, costs, model, gap, state, members)
     cost = _pad(state, n)
     imbalance = 1.0  # bounds how far the model is from the sum of the pulls
@@ -91,19 +89,15 @@ def _descend(
         # Mehrotra's rule can cycle, so a search that drags on takes steps that must close the gap.
         bold = steps < BOLD_STEPS
         active = members[:n]
-        system.fill(0.0)
-        for j in range(size - 1):
-            system[j, j] = 1.0
         _stiffen(state, n)
-        add_outer_products(rows, active, state[WEIGHT], system)
-        factorise(system, size, counting, inverses)
+        equations = set_equations(rows, products, active, state[WEIGHT], size, counting, space)
 
         for is_predictor in (True, False):
             for j in range(size):
                 step[j] = settled_pull[j] - (model[j] if j < size - 1 else 0.0)
             _push(state, n)
             add_rows(rows, active, state[WEIGHT], step)
-            solve(system, size, inverses, step)
+            solve_equations(equations, rows, active, size, step)
             project(rows, active, step, state[GAIN])
             reach, linear, quadratic = _follow(state, n)
             if is_predictor:
@@ -116,8 +110,8 @@ def _descend(
             length = min(length, -linear / (2 * quadratic))
         for j in range(size):
             model[j] += length * step[j]
-        products, doubt = _advance(state, n, length)
-        gap, imbalance = products / (2 * cost), imbalance * (1 - length)
+        summed, doubt = _advance(state, n, length)
+        gap, imbalance = summed / (2 * cost), imbalance * (1 - length)
         if not max(gap, imbalance) > TOLERANCE:
             return gap <= TOLERANCE
     return False

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from sureness.classifiers.algebra import (
     Floats,
     Indices,
-    add_outer_products,
     add_rows,
     factorise,
     new_matrix,
@@ -15,6 +14,7 @@ from sureness.classifiers.algebra import (
     solve,
 )
 from sureness.classifiers.hinge import minimise_hinge
+from sureness.classifiers.newton import row_products
 from sureness.classifiers.platt import fit_platt
 from sureness.classifiers.smoothed import Hessian, approach, smoothed_hessian
 from sureness.classifiers.training import TrainingSet, training_set, unstandardise
@@ -24,6 +24,7 @@ from sureness.stats.resampling import N_FOLDS
 # These steer the search, and so the time. The solution is the same for any values.
 COLD_GAPS, FAR_GAP, NEAR_GAP = (0.5, 0.15), 0.25, 0.035
 SMOOTH_LESIONS_PER_FEATURE = 4
+WIDE_LESIONS_PER_FEATURE = 3
 
 FINISHED, INVERTED, UNSOLVED = range(3)
 EVENTS = {
@@ -77,6 +78,9 @@ def _cross_fit(
         for j in range(n_features):
             rows[i, j] = sign * points[i, j]
 
+    wide = n < WIDE_LESIONS_PER_FEATURE * size
+    products = row_products(rows if wide else rows[:0], size)
+
     model = np.zeros(rows.shape[1])
     costs = _balanced_costs(training.counts, labels, c, n, n)
     for gap in COLD_GAPS:
@@ -93,13 +97,13 @@ def _cross_fit(
         approach(rows, costs, size, model, NEAR_GAP, hessian)
 
     rough_model = model.copy()
-    solved = _solve(rows, costs, size, model, hessian, smooth)
+    solved = _solve(rows, products, costs, size, model, hessian, smooth)
     for fold in range(N_FOLDS):
         start, stop = training.fold_starts[fold], training.fold_starts[fold + 1]
         costs = _balanced_costs(training.counts, labels, c, start, stop)
         fold_model = (rough_model if smooth and len(costs) else model).copy()
         if len(costs):
-            solved &= _solve(rows, costs, size, fold_model, hessian, smooth)
+            solved &= _solve(rows, products, costs, size, fold_model, hessian, smooth)
         project(rows, np.arange(start, stop), fold_model, scores[start:])
         for i in range(start, stop):
             scores[i] *= rows[i, n_features]
@@ -108,10 +112,18 @@ def _cross_fit(
 
 @kernel
 def _solve(
-    rows: Floats, costs: Floats, size: int, model: Floats, hessian: Hessian, smooth: bool
+    rows: Floats,
+    products: Floats,
+    costs: Floats,
+    size: int,
+    model: Floats,
+    hessian: Hessian,
+    smooth: bool,
 ) -> bool:
     doubt = approach(rows, costs, size, model, NEAR_GAP, hessian) if smooth else np.inf
-    return minimise_hinge(rows, costs, size, model, NEAR_GAP if smooth else FAR_GAP, doubt)
+    return minimise_hinge(
+        rows, products, costs, size, model, NEAR_GAP if smooth else FAR_GAP, doubt
+    )
 
 
 @kernel
@@ -121,12 +133,9 @@ def _cross_fit_in_span(
     """With more features than lesions, fit as many coordinates as lesions, in the rows' span."""
     n, n_features = len(labels), len(training.means)
     counting = np.arange(n_features)
-    columns, factor = new_matrix(n_features, n), new_matrix(padded(n), n)
+    factor = row_products(training.rows, n_features)
     for i in range(n):
-        factor[i, i] = 1e-12 * n_features  # centred rows are dependent; this keeps a factor
-        for j in range(n_features):
-            columns[j, i] = training.rows[i, j]
-    add_outer_products(columns, counting, np.ones(n_features), factor)
+        factor[i, i] += 1e-12 * n_features  # centred rows are dependent; this keeps a factor
     inverses = np.zeros(n)
     factorise(factor, n, counting, inverses)
 

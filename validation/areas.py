@@ -1,0 +1,61 @@
+"""The 0.632+ AUC against the trained model's true AUC, and the test of a difference."""
+
+import numpy as np
+
+import sureness
+from benchmarks.cohorts import Population, class_sizes
+from sureness.evaluation.comparison import Comparison
+from validation.tables import Table
+
+N_COHORTS = 200
+N_RESAMPLES = 500
+SIZES = (100, 300, 1052)
+
+
+def accuracy_rows(n_lesions, best_auc):
+    population, rng = Population(auc=best_auc, seed=2), np.random.default_rng(n_lesions)
+    found = {"lda": [], "svm": []}
+    for seed in range(N_COHORTS):
+        cohort = population.draw(*class_sizes(n_lesions), rng)
+        result = sureness.evaluate(*cohort, n_resamples=N_RESAMPLES, rng=seed)
+        for name, one in result.analysis.classifiers.items():
+            models = one.outputs.models
+            truth = population.true_auc(models.weights[-1] / models.scale)
+            found[name].append((truth, *one.intervals["auc"], *one.intervals["oob_wilcoxon_auc"]))
+    for name, values in found.items():
+        truth, median, low, high, wilcoxon, wilcoxon_low, wilcoxon_high = np.array(values).T
+        yield (
+            f"{n_lesions:,}",
+            name.upper(),
+            f"{truth.mean():.3f}",
+            f"{np.mean(median - truth):+.3f}",
+            f"{np.sqrt(np.mean((median - truth) ** 2)):.3f}",
+            f"{np.mean((low - 1e-6 <= truth) & (truth <= high)):.0%}",
+            f"{np.mean(wilcoxon - truth):+.3f}",
+            f"{np.mean((wilcoxon_low <= truth) & (truth <= wilcoxon_high)):.0%}",
+            f"{np.mean(wilcoxon_low > 0.5):.0%}",
+        )
+
+
+def false_differences(n_lesions, name):
+    """One method on two independent sets of features from the same population."""
+    population, rng = Population(seed=2), np.random.default_rng(n_lesions)
+    calls = []
+    for seed in range(2 * N_COHORTS):
+        cohorts = [population.draw(*class_sizes(n_lesions), rng) for _ in range(2)]
+        results = [sureness.evaluate(*cohort, name, N_RESAMPLES, rng=seed) for cohort in cohorts]
+        pair = Comparison("a", "b", *(result.analysis.classifiers[name] for result in results))
+        calls.append(pair.higher_auc is not None)
+    return f"{np.mean(calls):.1%}"
+
+
+def study():
+    header = ("Lesions", "Classifier", "True AUC", "0.632+: bias", "RMS error", "Coverage")
+    header += ("Wilcoxon: bias", "Coverage", "Said to beat chance")
+    for title, auc in (("The AUC against the truth", 0.84), ("The AUC on noise", 0.5)):
+        yield Table(title, header, [row for n in SIZES for row in accuracy_rows(n, auc)])
+    yield Table(
+        "Equally good classifiers that are called different",
+        ("Lesions", "LDA", "SVM"),
+        [(f"{n:,}", false_differences(n, "lda"), false_differences(n, "svm")) for n in SIZES],
+    )
