@@ -52,17 +52,21 @@ class Workstation:
     def settle(self):
         """Until all that was asked for has been saved, loaded and drawn."""
         self.page.evaluate(
-            """async () => {
+            """async (patience) => {
+                const deadline = performance.now() + patience;
                 const { afterEdits } = await import("./editing.js");
                 const { state } = await import("./state.js");
                 const drawn = () => new Promise(requestAnimationFrame);
                 await afterEdits(drawn);
                 const lags = ({ volume, frame, subtract }) => volume &&
                     (volume.frame !== frame || !!volume.baseline !== (subtract && frame > 0));
-                while (state.loading || state.measuring || lags(state)) await drawn();
+                while (state.loading || state.measuring || lags(state)) {
+                    if (await drawn() > deadline) throw new Error("The page does not settle.");
+                }
                 await drawn();
                 await drawn();
-            }"""
+            }""",
+            PATIENCE_MS,
         )
 
     def press(self, *keys):

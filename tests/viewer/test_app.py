@@ -103,8 +103,10 @@ def test_a_faulty_request_is_refused_and_saves_nothing(client, tmp_path, name, a
 
 def test_a_click_that_misses_keeps_the_lesion(client):
     lesion = ask(client, "place", id="a", seen=None, seed=LARGE.tolist())
-    miss = ask(client, "place", 400, id="a", seen=lesion["mark"], seed=NOTHING.tolist())
-    assert "No lesion at" in miss["problem"]
+    for point in (NOTHING, LARGE * [-1, -1, 1]):
+        miss = ask(client, "place", 400, id="a", seen=lesion["mark"], seed=point.tolist())
+        assert "No lesion at" in miss["problem"]
+        assert "RAS" not in miss["problem"]
     assert ask(client, "lesions", id="a") == [lesion]
 
 

@@ -33,7 +33,7 @@ def create_app(session: Session) -> Starlette:
         problem = f"Unexpected fault in sureness ({type(error).__name__}). See the terminal."
         return JSONResponse({"problem": problem}, 500)
 
-    calls = (
+    calls: tuple[Callable[..., Any], ...] = (
         *(session.start, session.cases, session.study, session.frame, session.lesions),
         *(session.measures, session.place, session.decide, session.restore),
     )

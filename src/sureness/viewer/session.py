@@ -6,6 +6,7 @@ that the page has `seen`, and is refused if another tab has changed that since.
 
 import hashlib
 import os
+import re
 import threading
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -20,7 +21,7 @@ from sureness.cohort.marks import Mark
 from sureness.cohort.measuring import measure_case, open_study, outline_case, resolve_location
 from sureness.cohort.records import Record
 from sureness.cohort.work import failure
-from sureness.errors import InputError
+from sureness.errors import InputError, LesionError
 from sureness.evaluation.scoring import DISCLAIMER
 from sureness.features.extraction import extract_features
 from sureness.features.times import frame_times
@@ -36,6 +37,8 @@ from sureness.viewer.survey import Subject, Survey
 
 STUDIES_KEPT = 2
 LESIONS_KEPT = 64
+CONVENTION_HINT = re.compile(r" (Swapping LPS and RAS|With the first two signs reversed).*")
+"""Advice for a seed that was typed. A click cannot be in the wrong convention."""
 
 Json = dict[str, Any]
 
@@ -145,9 +148,11 @@ class Session:
         """Move the lesion, or add one to its study. A click that finds none changes nothing."""
         location = marks.placed(seed, corners).location
         case = self._case(id)
-        self._outline(
-            Subject.of(replace(case, location=location, fault=None) if case.study else case)
-        )
+        moved = replace(case, location=location, fault=None) if case.study else case
+        try:
+            self._outline(Subject.of(moved))
+        except LesionError as error:
+            raise LesionError(CONVENTION_HINT.sub("", str(error))) from error
         if add:
             return self._saved(marks.add_lesion(self._rows, id, seed, corners))
         with marks.unchanged(self._rows, id, marks.parse_mark(seen)):

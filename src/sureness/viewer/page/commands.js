@@ -25,6 +25,10 @@ export function attachCommands(views) {
   }
   byId("frame").oninput = ({ target }) => run({ act: () => showFrame({ frame: target.valueAsNumber }) });
 
+  // A clicked button takes no focus, or its ring would stay behind when keys move on.
+  document.onmousedown = (event) => {
+    if (event.target.closest("button")) event.preventDefault();
+  };
   document.onkeydown = (event) => {
     if (event.altKey || byId("help").open) return;
     const key = (event.ctrlKey || event.metaKey ? "ctrl+" : "") + event.key.toLowerCase();

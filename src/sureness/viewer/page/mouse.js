@@ -6,6 +6,7 @@ import { currentLesion, state, update, windowName } from "./state.js";
 
 const CLICK_SLACK_PX = 4;
 const WHEEL_STEP_PX = 30;
+const NOTCH = 120; // of wheelDeltaY
 
 export function attachMouse(view, views) {
   const canvas = view.overlay;
@@ -19,16 +20,18 @@ export function attachMouse(view, views) {
       return view.zoom(Math.exp(-clamp(event.deltaY, -20, 20) / 100), view.placeUnder(event));
     }
     // A wheel's notch is one slice, however many pixels it claims. A touchpad's small steps add up.
-    turned += event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : WHEEL_STEP_PX);
-    if (Math.abs(turned) < WHEEL_STEP_PX) return;
-    view.scroll(Math.sign(turned) * Math.max(1, Math.round(Math.abs(event.wheelDeltaY) / 120)));
+    const notches = Math.abs(event.wheelDeltaY) / NOTCH;
+    turned += Math.sign(event.deltaY) * Math.max(notches, Math.min(Math.abs(event.deltaY) / WHEEL_STEP_PX, 1));
+    if (Math.abs(turned) < 1) return;
+    view.scroll(Math.trunc(turned));
     turned = 0;
   }, { passive: false });
 
   canvas.onpointerdown = (down) => {
     if (!state.volume) return;
     down.preventDefault();
-    const tool = down.button === 2 ? "window" : down.button === 1 || down.shiftKey ? "pan" : state.tool;
+    const isRight = down.button === 2 || down.ctrlKey; // as on a Mac
+    const tool = isRight ? "window" : down.button === 1 || down.shiftKey ? "pan" : state.tool;
     const { move, release } = GESTURES[tool](view, down, views);
     const { study } = state; // a key may open another one in mid-drag
     const isLive = () => state.volume && state.study === study;

@@ -49,20 +49,18 @@ function findings({ opinion, times, enhancement, variance, notes: remarks, among
 function opinions({ classes, classifiers, prevalence, sensitivity }, opinion) {
   const rows = classifiers.map((classifier, n) => {
     const own = opinion.classifiers[n];
-    const side = own.positive ? "at or over" : "under";
     return html("div", { class: "opinion" },
       html("div", {},
-        html("p", { class: "name" }, classifier.name),
+        html("p", { class: "name" }, classifier.name, ": ",
+          html("span", { class: own.positive ? "positive" : "negative" }, `calls it ${classes[Number(own.positive)]}`)),
         html("p", {}, html("b", {}, percent(own.output)), ` likely ${classes[1]}`),
-        html("p", {}, html("b", {}, percent(own.sureness)), " sure ",
-          html("span", { class: "small" }, `(${percent(own.low)} to ${percent(own.high)})`)),
-        html("p", { class: "small" },
-          html("span", { class: own.positive ? "positive" : "negative" }, `Called ${classes[Number(own.positive)]}`),
-          `: ${side} ${percent(classifier.threshold)}`)),
+        html("p", {}, html("b", {}, percent(own.sureness)), " sure"),
+        html("p", { class: "small" }, `95% interval ${percent(own.low)} to ${percent(own.high)}`),
+        html("p", { class: "small" }, `Threshold ${percent(classifier.threshold)}`)),
       profileChart(classifier, own));
   });
-  const legend = `Likelihood at a prevalence of ${percent(prevalence)}, with its 95% interval. Dashed: the threshold ` +
-    `for ${percent(sensitivity)} sensitivity. Dots: training lesions, red if ${classes[1]}.`;
+  const legend = `At a prevalence of ${percent(prevalence)}. Amber: this lesion. Dots: training lesions, red if ` +
+    `${classes[1]}. Dashed: the threshold for ${percent(sensitivity)} sensitivity.`;
   const note = opinion.note ? [html("p", { class: "note" }, opinion.note)] : [];
   return [html("h2", {}, "Classifiers"), ...note, ...rows, html("p", { class: "small" }, legend)];
 }
