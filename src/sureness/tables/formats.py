@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 from zipfile import BadZipFile, ZipFile
@@ -28,7 +28,7 @@ from sureness.tables.cells import Cells, cell_text
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_CHARACTERS = 8_000
-_BATCH_ROWS = 200
+_BATCH_ROWS = 500
 _DAMAGE = (EOFError, UnicodeError, zlib.error, BadZipFile, clevercsv.Error, pa.ArrowException)
 
 
@@ -189,11 +189,10 @@ def _sheet(
     name: str = "",
     separator: str = "",
 ) -> Sheet:
-    parts = [pa.array([""], pa.large_string())]
+    parts = [pa.array([""])]
     counts: list[int] = []
     while batch := list(islice(rows, _BATCH_ROWS)):
-        lists = pa.array(batch, pa.list_(pa.large_string()))
-        parts.append(pc.utf8_trim_whitespace(lists.values))
+        parts.append(pc.utf8_trim_whitespace(pa.array(list(chain(*batch)), pa.string())))
         counts += map(len, batch)
     lengths = np.array(counts, np.int32)[:, None]
     columns = np.arange(lengths.max(initial=0), dtype=np.int32)
