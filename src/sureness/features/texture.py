@@ -51,7 +51,7 @@ def count_pairs(
     places = np.flatnonzero(padded)
     levels = np.zeros(padded.size, np.uint16)
     if values.size:
-        levels[padded.ravel()] = quantise(values, settings).astype(np.uint16)
+        levels[places] = quantise(values, settings)
     counts = np.zeros((settings.grey_levels + 1,) * 2, np.int64)
     _count(levels, places, DIRECTIONS @ padded.strides, counts)
     return (counts + counts.T)[1:, 1:]
