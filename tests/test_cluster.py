@@ -94,6 +94,12 @@ def test_an_active_client_takes_the_work_for_processes_and_returns_errors(cluste
             list(spread(refuse, ["bad"], n_jobs=1, on="processes"))
 
 
+def test_workers_of_another_version_are_refused(cluster, monkeypatch):
+    monkeypatch.setattr("sureness.parallel._own_version", lambda: "0.0")
+    with Client(cluster.address()), pytest.raises(InputError, match="same version"):
+        list(spread(abs, [1], n_jobs=1, on="processes"))
+
+
 def test_extraction_survives_a_worker_that_is_killed_midway(cluster, tmp_path):
     gate = Gate(tmp_path, 4)
     with Client(cluster.address()) as client, ThreadPoolExecutor(1) as background:
