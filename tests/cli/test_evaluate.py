@@ -97,9 +97,23 @@ def test_predict_and_validate(capsys):
     assert lda["wilcoxon_auc"]["low"] > 0.6
 
 
+def test_every_new_lesion_keeps_its_row():
+    run(f"evaluate table.csv {DX} --out out {QUICK}")
+    new = labelled_table(seed=1)
+    new.loc[0, "dx"], new.iloc[1, :5] = "", np.nan
+    new.to_csv("new.csv", index=False)
+    assert run(f"predict out/model.npz new.csv --out scored.csv {DX}") == 1
+    scored = pd.read_csv("scored.csv")
+    assert scored.id.equals(new.id) and scored.notes[1] == "Not scored, no feature values"
+    assert scored.index[scored.svm_output.isna() | scored.svm_positive.isna()].tolist() == [1]
+    found = read_json("scored.validation.json")["validation"]
+    assert found["n_negative"] + found["n_positive"] == 98
+
+
 def test_resamples_and_summarize_agree_with_evaluate(tmp_path):
     run(f"evaluate table.csv {DX} --out out {QUICK} --random-seed 4 --save-outputs")
-    assert run(f"resamples table.csv {DX} --out draws.csv --resamples 40 --random-seed 4") == 0
+    labelled_table()[["id", "dx"]].to_csv("labels.csv", index=False)
+    assert run(f"resamples labels.csv {DX} --out draws.csv --resamples 40 --random-seed 4") == 0
     counts = pd.read_csv("draws.csv").pivot(index="resample", columns="id", values="count")
     assert (counts.loc[0:] == np.load("out/outputs.npz")["counts"]).all(axis=None)
     assert run("summarize out/outputs.npz --out again --no-report") == 0

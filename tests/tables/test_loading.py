@@ -102,5 +102,5 @@ def test_new_lesions_are_matched_by_name(tmp_path):
 def test_a_code_finds_its_column_and_failed_lesions_are_listed():
     table = our_table().assign(status=["failed"] + ["ok"] * 11)
     new = load_new_lesions(table, ["G2", "S1"])
-    assert_array_equal(new.features, table[["G2_irregularity", "S1_volume"]][1:])
-    assert new.left_out == (("001", "failed"),)
+    assert_array_equal(new.features[1:], table[["G2_irregularity", "S1_volume"]][1:])
+    assert new.unmeasured.tolist() == ["failed"] + [""] * 11

@@ -1,6 +1,5 @@
 """What the public analyses do alike with their Python arguments."""
 
-from collections.abc import Iterable
 from numbers import Integral
 
 import numpy as np
@@ -40,11 +39,7 @@ def announce(dataset: Dataset) -> None:
     unused = [pair for pair in dataset.roles.items() if pair[1].startswith(NOT_USED)]
     for role, names in by_reason(unused).items():
         console.print(f"Columns {role}: {listed(names)}.")
-    announce_rows(dataset.left_out, dataset.notes)
-
-
-def announce_rows(left_out: Iterable[tuple[str, str]], notes: Iterable[str]) -> None:
-    for reason, ids in by_reason(left_out).items():
+    for reason, ids in dataset.left_out_by_reason().items():
         console.print(f"Left out, {reason}: {listed(ids)}.")
-    for note in notes:
+    for note in dataset.notes:
         console.print(note)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sureness.api.arguments import Category, Rng, announce, announce_rows, named_values, seed_from
+from sureness.api.arguments import Category, Rng, announce, named_values, seed_from
 from sureness.api.evaluation_result import Evaluation
 from sureness.api.prediction import Lesions
 from sureness.evaluation.analysis import analyse
@@ -123,8 +123,6 @@ def evaluate(
     )
     announce(dataset)
     new = None if predict is None else load_new_lesions(predict, list(dataset.features))
-    if new:
-        announce_rows(new.left_out, new.notes)
     return evaluate_dataset(
         dataset,
         settings,

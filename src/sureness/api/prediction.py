@@ -7,9 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from sureness.api.arguments import announce_rows
 from sureness.api.saving import FORMAT, json_bytes
 from sureness.api.single_file import write_result
 from sureness.errors import InputError
@@ -35,10 +34,11 @@ class Predictions:
     def of(cls, model: StoredModel, new: NewLesions, fitted: Mapping[str, Floats]) -> "Predictions":
         features = new.features.to_numpy(float)
         table, logits = score_lesions(model, new.ids.tolist(), features, fitted)
-        if new.positive is None:
-            return cls(table, None)
-        labelled, seen = np.ones_like(new.positive), model.training.includes(features)
-        return cls(table, validate(logits, table, new.positive, labelled, seen))
+        scored, validation = new.unmeasured == "", None
+        if new.positive is not None and new.labelled is not None:
+            seen = model.training.includes(features)
+            validation = validate(logits, table, new.positive, new.labelled & scored, seen)
+        return cls(table if scored.all() else _blanked(table, new.unmeasured), validation)
 
     def save(self, path: Path, inputs: Sequence[Path]) -> None:
         write_result(path, csv_bytes(self.table), r"id,.*_output,.*,notes\s", inputs)
@@ -46,6 +46,14 @@ class Predictions:
             content = json_bytes({"format": FORMAT, "validation": self.validation.record()})
             opening = r'{\s+"format": \d+,\s+"validation"'
             write_result(path.with_suffix(".validation.json"), content, opening, inputs)
+
+
+def _blanked(table: pd.DataFrame, unmeasured: NDArray[np.str_]) -> pd.DataFrame:
+    """A lesion without features keeps its row, with the reason in place of numbers."""
+    blank = unmeasured != ""
+    table = table.astype(dict.fromkeys(table.select_dtypes(bool), "boolean"))
+    table.loc[blank, table.columns[1:-1]] = np.nan
+    return table.assign(notes=table.notes.mask(blank, "Not scored, " + unmeasured))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,9 +78,7 @@ class Model:
 
     def predict(self, X: Lesions, *, id: str | None = None) -> pd.DataFrame:
         """Each lesion's output, interval, sureness, decision and notes. Columns match by name."""
-        new = load_new_lesions(X, self.features, id=id)
-        announce_rows(new.left_out, new.notes)
-        return self.score(new).table
+        return self.score(load_new_lesions(X, self.features, id=id)).table
 
     def validate(self, X: Lesions, y: ArrayLike) -> Validation:
         """AUC, calibration, sensitivity and specificity on new lesions whose classes are known."""
@@ -80,7 +86,8 @@ class Model:
         positive = np.asarray(y)
         if positive.shape != new.ids.shape or not np.isin(positive, (0, 1)).all():
             raise InputError(f"y must be boolean or 0/1, for each of {len(new.ids):,} lesions.")
-        validation = self.score(replace(new, positive=positive.astype(bool))).validation
+        new = replace(new, positive=positive == 1, labelled=np.ones(len(positive), bool))
+        validation = self.score(new).validation
         assert validation is not None
         return validation
 

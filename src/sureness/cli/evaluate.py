@@ -47,7 +47,7 @@ def evaluate(
     print_dataset(dataset)
     new = load_for_prediction(predict, dataset, columns) if predict else None
     if new:
-        print_left_out(new.left_out, new.notes)
+        print_left_out((), new.notes)
     folder = OutputFolder(out, [*dataset.sources, *(new.sources if new else ())])
     folder.check("lesions.csv", "summary.json", *([] if no_report else ["report.html"]))
     with cluster(workers.scheduler):

@@ -60,11 +60,11 @@ def predict(
         negative=negative,
         labels=labels,
     )
-    print_left_out(new.left_out, new.notes)
+    print_left_out((), new.notes)
     predictions = trained.score(new)
     predictions.save(out, [model, *new.sources])
     print_predictions(predictions.table, predictions.validation)
-    return 0
+    return int(any(why and not why.startswith("rejected") for why in new.unmeasured))
 
 
 def print_predictions(table: "pd.DataFrame", validation: "Validation | None") -> None:

@@ -39,7 +39,7 @@ def resamples(
     from sureness.tables.writing import csv_bytes
 
     settings = EvaluationSettings(resamples=resamples, random_seed=random_seed)
-    dataset = load_dataset(table, columns)
+    dataset = load_dataset(table, columns, need_features=False)
     print_dataset(dataset)
     rows = resample_table(dataset, settings.resamples, settings.random_seed)
     write_result(out, csv_bytes(rows), rf"{','.join(rows)}\s", dataset.sources)

@@ -37,6 +37,10 @@ CAUSES = {
         "than a matter of scale."
     ),
 }
+SELECTION_BIAS = (
+    "Resampling understates the sureness of stepwise selection, most in small cohorts, which may "
+    "explain part of the difference."
+)
 
 
 def findings(analysis: Analysis) -> list[str]:
@@ -114,6 +118,9 @@ def _comparison(pair: Comparison) -> str:
             f"({np.sum(lesions & pair.beyond_error) / compared:.0%} beyond Monte Carlo error), "
             f"and the median difference is {abs(median(pair.delta_sureness)):.2f}. {CAUSES[cause]}"
         )
+        winner, other = (pair.a, pair.b) if surer == pair.first else (pair.b, pair.a)
+        if other.selection and not winner.selection:
+            text += f" {SELECTION_BIAS}"
     if pair.has_tiers:
         words = class_words(pair.a.bootstrap.class_names)
         gains = listing(

@@ -85,7 +85,8 @@ def validate(
     used, notes = labelled & ~in_training, []
     external = bool(used.any())
     if not labelled.all():
-        notes.append(f"Validation leaves out {count(int(np.sum(~labelled)), 'unlabelled lesion')}.")
+        lacking = count(int(np.sum(~labelled)), "lesion")
+        notes.append(f"Validation leaves out {lacking} without a label or without features.")
     if not external:
         used = labelled
         notes.append("These are the training lesions: this is no validation, and is optimistic.")

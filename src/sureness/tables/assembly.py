@@ -33,6 +33,7 @@ class Plan:
     exclude: Choice = None
     default_preset: str = "all"
     all_are_features: bool = False
+    need_features: bool = True
 
 
 def assemble(rows: Rows, classes: Classes, plan: Plan) -> Dataset:
@@ -46,9 +47,12 @@ def assemble(rows: Rows, classes: Classes, plan: Plan) -> Dataset:
     )
     unwanted = select(plan.exclude, candidates, rows.source)
     excluded = unwanted.columns | unwanted.matched
-    chosen = _chosen(rows, candidates, wanted.columns - excluded, roles)
-    rows.leave_out(~candidates.measured(chosen), "no feature values")
-    features = _read_features(rows, candidates, chosen)
+    chosen: list[str] = []
+    features = _numbers(rows, candidates, chosen)
+    if plan.need_features or wanted.columns - excluded:
+        chosen = _chosen(rows, candidates, wanted.columns - excluded, roles)
+        rows.leave_out(~candidates.measured(chosen), "no feature values")
+        features = _read_features(rows, candidates, chosen)
     positive = classes.positive[rows.kept]
     for name, members in zip(classes.names, (~positive, positive), strict=True):
         if not members.any():

@@ -93,14 +93,17 @@ class Dataset:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NewLesions:
-    """Lesions for a trained model to score, in input order."""
+    """Lesions for a trained model to score: every row of the input, in order."""
 
     ids: NDArray[np.str_]
     features: pd.DataFrame
     """The model's features, under its names and in its order. A missing value is NaN."""
+    unmeasured: NDArray[np.str_]
+    """Why a row has no features to score; "" if it has."""
     positive: NDArray[np.bool_] | None = None
-    """The class of each lesion, if a label was named. Rows without one are then left out."""
-    left_out: tuple[tuple[str, str], ...] = ()
+    """The class of each lesion, if a label was named."""
+    labelled: NDArray[np.bool_] | None = None
+    """Where that class is known."""
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
 

@@ -29,6 +29,7 @@ def load_dataset(
     categories: Iterable[str] = (),
     default_preset: str = "all",
     repeats_allowed_by: str | None = None,
+    need_features: bool = True,
 ) -> Dataset:
     """A checked dataset from a table with one row a lesion.
 
@@ -50,6 +51,7 @@ def load_dataset(
         features=columns.features,
         exclude=columns.exclude,
         default_preset=default_preset,
+        need_features=need_features,
     )
     return assemble(rows, classes, plan)
 
@@ -114,16 +116,17 @@ def load_new_lesions(
     values = np.full((len(rows.table), len(names)), np.nan)
     values[rows.kept] = np.column_stack([to_numbers(measured, c, rows.source) for c in columns])
     rows.leave_out(np.isnan(values).all(axis=1), "no feature values")
-    classes = None
+    unmeasured, classes = rows.reasons, None
     if label is not None and positive is not None:
         if labels is not None:
             rows.join(Path(labels), [label])
         classes = rows.classes(label, positive, negative, need_both=False)
     return NewLesions(
-        ids=rows.ids[rows.kept],
-        features=pd.DataFrame(values[rows.kept], columns=names),
-        positive=None if classes is None else classes.positive[rows.kept],
-        left_out=rows.left_out(),
+        ids=rows.ids,
+        features=pd.DataFrame(values, columns=names),
+        unmeasured=unmeasured.astype(str),
+        positive=None if classes is None else classes.positive,
+        labelled=None if classes is None else classes.known,
         notes=tuple(rows.notes),
         sources=tuple(rows.sources),
     )

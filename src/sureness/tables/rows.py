@@ -33,7 +33,7 @@ class Rows:
         if not len(self.table):
             raise InputError(f"{self.source} has no rows. It needs one for each lesion.")
         self.kept = np.ones(len(self.table), dtype=bool)
-        self._reasons = np.full(len(self.table), "", dtype=object)
+        self.reasons = np.full(len(self.table), "", dtype=object)
         self.ids = np.arange(1, len(self.table) + 1).astype(str)
         if self.id_column is not None:
             written = to_text(self.table, self.id_column)
@@ -42,14 +42,14 @@ class Rows:
 
     def leave_out(self, rows: NDArray[np.bool_], reason: str | NDArray[np.str_]) -> None:
         """Each row keeps the first reason that it is given."""
-        self._reasons = np.where(rows & self.kept, reason, self._reasons)
+        self.reasons = np.where(rows & self.kept, reason, self.reasons)
         self.kept &= ~rows
         if not self.kept.any():
             raise InputError(f"No row of {self.source} can be used. {self.why_left_out()}")
 
     def left_out(self) -> tuple[tuple[str, str], ...]:
         gone = ~self.kept
-        return tuple(zip(self.ids[gone].tolist(), map(str, self._reasons[gone]), strict=True))
+        return tuple(zip(self.ids[gone].tolist(), map(str, self.reasons[gone]), strict=True))
 
     def why_left_out(self) -> str:
         counts = Counter(reason for _, reason in self.left_out()).most_common(3)
