@@ -11,7 +11,7 @@ SIZES = {"a": (30, 30), "b": (30, 30)}
 
 def test_findings_never_take_a_failed_test_for_robustness():
     text = " ".join(assess(cohort(SIZES, x=0.85, z=0.85)).findings)
-    assert text.startswith("Of 2 features tested, none held up across site.")
+    assert text.startswith("Of 2 features tested, none was shown to hold up across site.")
     assert "robust" not in text.replace("that is not evidence of robustness", "")
     assert "inconclusive for 2" in text and "against 120 here" in text
 
@@ -46,7 +46,7 @@ def test_the_report_holds_every_figure_and_users_text_stays_text(tmp_path):
     assess(table, breakdown="kind", features=[hostile, "gaps", "flat"]).save(tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script>" not in page and "&lt;script&gt;" in page
-    assert page.index("held up across") < page.index("<figure") < page.index("We compared")
+    assert page.index("hold up across") < page.index("<figure") < page.index("We compared")
     kinds = ("cases", "distributions", "boxes", "ks", "auc", "differences", "precision", "summary")
     written = {path.name for path in (tmp_path / "figures").iterdir()}
     assert written == {f"robustness-{kind}.{end}" for kind in kinds for end in ("png", "svg")}

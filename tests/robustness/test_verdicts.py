@@ -91,6 +91,8 @@ def test_the_papers_numbers_follow_from_the_resamples_as_defined():
             assert_allclose(found, np.quantile(column, shares), atol=1e-6)
         tail = min(np.sum(delta <= 1e-12), np.sum(delta >= -1e-12))
         assert row.bootstrap_p == pytest.approx(min(1, 2 * (1 + tail) / 301))
+        beyond = max(np.sum(delta <= -0.1 + 1e-12), np.sum(delta >= 0.1 - 1e-12))
+        assert row.bootstrap_equivalence_p == pytest.approx((1 + beyond) / 301)
         limits = np.quantile(delta, [row.paper_level / 2, 1 - row.paper_level / 2])
         assert_allclose([row.paper_delta_low, row.paper_delta_high], limits)
     assert_array_equal(result.features.sort_values("bootstrap_p").paper_level, [0.025, 0.05])

@@ -89,7 +89,7 @@ def plot_summary(
                 handles[name] = key(name, style)
         ax.axvline(3 * index + 2.5, **GUIDE)
         a, b = (short(condition, 14) for condition in comparison.conditions)
-        heading = f"{b}\nagainst {a}" + (
+        heading = f"{b}\nvs {a}" + (
             "" if comparison.whole else f"\nin {short(comparison.stratum, 14)}"
         )
         ax.annotate(
@@ -119,7 +119,7 @@ def plot_precision(
     precisions = [f"{'matched_' if matched else ''}average_precision_{side}" for side in SIDES]
     for side, (marker, colour, dashes) in enumerate(CONDITION_LOOKS):
         x, y, style = areas[side], precisions[side], mark(marker, colour, 3)
-        ax.plot(table[x], table[y], alpha=0.5, **mark(marker, colour, 1))
+        ax.plot(table[x], table[y], alpha=0.3, **mark(marker, colour, 1))
         _error_bars(ax, informative, x, y, colour)
         ax.plot(informative[x], informative[y], zorder=3, **style)
         baseline = 0.5 if matched else comparison.positive[comparison.in_b == side].mean()

@@ -63,18 +63,18 @@ def plot_distribution(
 ) -> Axes:
     """One feature in each class and condition, as histograms or as distribution functions."""
     values = _normalised(analysis, comparison, [feature])[:, 0]
-    edges = np.linspace(0, 1, N_BINS + 1)
+    edges = np.linspace(*_bulk(values), N_BINS + 1)
     for group in groups_of(analysis, comparison):
         own = np.sort(values[group.members & ~np.isnan(values)])
         dashes, percent = "--" if group.is_reference else "-", 100 / max(len(own), 1)
         if cumulative:
             x, y = np.r_[0, own, 1], np.r_[0 : len(own) + 1, len(own)]
         else:
-            x, y = np.r_[0, edges], np.r_[0, np.histogram(own, edges)[0], 0]
+            x, y = np.r_[edges[0], edges], np.r_[0, np.histogram(own, edges)[0], 0]
         ax.step(x, percent * y, dashes, where="post", color=group.colour, lw=1, label=group.label)
     name = feature_label(feature, feature_tags(analysis)[feature])
     ax.set_xlabel(f"{name}\nNormalised value", fontsize=6.5 if len(name) > 45 else None)
-    ax.set(xlim=UNIT_LIMITS, ylim=(0, None))
+    ax.set(xlim=edges[0] + np.ptp(edges) * np.array(UNIT_LIMITS), ylim=(0, None))
     ax.set_ylabel("Lesions at or below (%)" if cumulative else "Lesions (%)")
     legend_above(ax, ax.get_legend_handles_labels()[0], 2)
     return ax
@@ -129,6 +129,13 @@ def plot_ks_tests(
     _log_scale(ax, smaller_ks_p(analysis.tables[comparison]).min(), len(analysis.values.columns))
     legend_above(ax, [*handles, level, *handles_of_marks], 2)
     return ax
+
+
+def _bulk(values: NDArray[np.float64]) -> tuple[float, float]:
+    """The whole range; or the central 95% of the values, if outliers take up most of it."""
+    known = values[~np.isnan(values)]
+    low, high = np.quantile(known, [0.025, 0.975]) if known.size else (0, 1)
+    return (low, high) if 0 < high - low < 0.5 else (0, 1)
 
 
 def _log_scale(ax: Axes, smallest: float, n_features: int) -> None:

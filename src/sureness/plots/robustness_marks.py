@@ -23,6 +23,12 @@ LONGEST_TAG = 6
 LONGEST_LABEL = 70
 SMALL_PT = 6.5
 GUIDE: dict[str, Any] = {"color": GUIDE_COLOUR, "linewidth": 0.6, "zorder": 1}
+TAG_STYLE: dict[str, Any] = {
+    "ha": "center",
+    "va": "center_baseline",
+    "size": SMALL_PT,
+    "bbox": {"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0},
+}
 MARGIN_COLOUR = "#DDF0E9"
 
 
@@ -142,6 +148,5 @@ def tag_points(
             if not ((corners[0] < boxes[:, 2:]) & (corners[1] > boxes[:, :2])).all(axis=1).any():
                 taken.append(corners.ravel())
                 offset = tuple(corners.mean(axis=0) - point)
-                align: dict[str, Any] = {"ha": "center", "va": "center_baseline", "size": SMALL_PT}
-                ax.annotate(literal(tag), place, offset, textcoords="offset points", **align)
+                ax.annotate(literal(tag), place, offset, textcoords="offset points", **TAG_STYLE)
                 break

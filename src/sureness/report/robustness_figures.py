@@ -23,7 +23,7 @@ Drawings = dict[str, Callable[[], Figure]]
 
 MOST_FEATURES = 200
 MOST_COMPARISONS = 9
-GRID_COMPARISONS = 5
+GRID_COMPARISONS = 3
 ROWS_IN = 8.3
 """The height that a page leaves for rows of features."""
 ROW_IN = 0.125

@@ -54,8 +54,8 @@ def _headline(analysis: Analysis) -> str:
     held, unrefuted = (analysis.held_up(equivalent=kind) for kind in (True, False))
     total = count(analysis.dataset.features.shape[1], "feature")
     lead = (
-        f"Of {total} tested, {len(held) or 'none'} held up across {analysis.condition}"
-        f"{_some(held)}. That takes an AUC shown to be equivalent within "
+        f"Of {total} tested, {len(held) or 'none'} {'were' if len(held) > 1 else 'was'} shown to "
+        f"hold up across {analysis.condition}{_some(held)}. That takes an AUC equivalent within "
         f"{analysis.settings.margin:g}, and no shift found in distribution."
     )
     if not (others := set(unrefuted) - set(held)):

@@ -1,9 +1,8 @@
 """What is measured of each feature on its own, before any correction for their number."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +19,6 @@ from sureness.stats.resampling import FEWEST_IN_CLASS
 
 Fields = dict[str, NDArray[Any]]
 """Columns by name, with an entry for each feature."""
-T = TypeVar("T")
 
 CLASSES = ("negative", "positive")
 SIDES = ("a", "b")
@@ -33,13 +31,21 @@ def measure_features(
     values: NDArray[np.float64], comparison: Comparison, draws: Draws, margin: float, n_jobs: int
 ) -> tuple[Fields, Difference]:
     """`values` is (feature, lesion of the comparison)."""
+    places = _tail_places(draws.n_resamples, len(values))
 
     def measure(rows: slice) -> tuple[Fields, Difference]:
         batch = _Batch(Ranking.of(values[rows]), comparison, draws)
-        fields = batch.distributions() | batch.bootstrap(margin) | batch.delong()
+        fields = batch.distributions() | batch.bootstrap(margin, places) | batch.delong()
         return fields | batch.precisions(), Difference.between(*batch.areas)
 
-    fields, differences = zip(*_in_batches(measure, values, draws, n_jobs), strict=True)
+    step = max(1, VALUES_AT_ONCE // max(draws.n_resamples, 4 * values.shape[1]))
+    batches = [slice(start, start + step) for start in range(0, len(values), step)]
+    parts = (
+        spread(measure, batches, n_jobs=n_jobs, label="Comparing features")
+        if len(batches) > 1
+        else map(measure, batches)  # starting threads would take longer
+    )
+    fields, differences = zip(*parts, strict=True)
     return (
         {name: np.concatenate([part[name] for part in fields]) for name in fields[0]},
         Difference(*(np.concatenate(parts, axis=-1) for parts in zip(*differences, strict=True))),
@@ -47,32 +53,25 @@ def measure_features(
 
 
 def difference_limits(
-    values: NDArray[np.float64],
-    comparison: Comparison,
-    draws: Draws,
-    levels: NDArray[np.float64],
-    n_jobs: int,
+    fields: Fields, levels: NDArray[np.float64], n_resamples: int
 ) -> NDArray[np.float64]:
-    """(2, feature): percentile limits of the difference in AUC, each at its own two-sided level.
+    """(2, feature): percentile limits of the difference in AUC, each at one of Holm's levels."""
+    places, wanted = _tail_places(n_resamples, len(levels)), levels / 2 * (n_resamples - 1)
+    return np.array(
+        [
+            [np.interp(place, places, tail) for place, tail in zip(wanted, tails, strict=True)]
+            for tails in (fields["lower_tail"], fields["upper_tail"])
+        ]
+    )
 
-    Those levels depend on every feature, and all features' draws would not fit in memory together.
+
+def _tail_places(n_resamples: int, n_features: int) -> NDArray[np.intp]:
+    """The few sorted draws, counted from either end, that any of Holm's levels can fall between.
+
+    A feature's level depends on all the others, and all their draws would not fit in memory.
     """
-
-    def measure(rows: slice) -> NDArray[np.float64]:
-        a, b = _Batch(Ranking.of(values[rows]), comparison, draws).resampled_areas()
-        return _percentiles(b - a, np.array([levels[rows] / 2, 1 - levels[rows] / 2]))
-
-    return np.hstack([np.empty((2, 0)), *_in_batches(measure, values, draws, n_jobs)])
-
-
-def _in_batches(
-    measure: Callable[[slice], T], values: NDArray[np.float64], draws: Draws, n_jobs: int
-) -> list[T]:
-    step = max(1, VALUES_AT_ONCE // max(draws.n_resamples, 4 * values.shape[1]))
-    batches = [slice(start, start + step) for start in range(0, len(values), step)]
-    if len(batches) < 2:  # starting threads would take longer
-        return [measure(batch) for batch in batches]
-    return list(spread(measure, batches, n_jobs=n_jobs, label="Comparing features"))
+    below = (ALPHA / np.arange(1, n_features + 1) / 2 * (n_resamples - 1)).astype(np.intp)
+    return np.union1d(below, below + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +129,7 @@ class _Batch:
                 fields[f"n_{name}_{condition}"] = areas.lesions[side].astype(np.intp)
         return fields
 
-    def resampled_areas(self) -> list[NDArray[np.float64]]:
+    def _resampled_areas(self) -> list[NDArray[np.float64]]:
         resampled = []
         for ranking, areas in zip(self.rankings, self.areas, strict=True):
             drawn = roc_areas(ranking, self.comparison.positive, self.draws.counts)
@@ -139,17 +138,18 @@ class _Batch:
             resampled.append(drawn[:, : self.draws.n_resamples])
         return resampled
 
-    def bootstrap(self, margin: float) -> Fields:
-        a, b = self.resampled_areas()
+    def bootstrap(self, margin: float, tail_places: NDArray[np.intp]) -> Fields:
+        a, b = self._resampled_areas()
         delta, total = b - a, 1 + self.draws.n_resamples
-        at_zero, at_margin = (
-            np.array([(sign * delta >= bound - ROUNDING).sum(axis=1) for sign in (1, -1)])
-            for bound in (0, margin)
-        )
         fields = _interval("auc_a", a) | _interval("auc_b", b) | _interval("delta_auc", delta)
-        fields["bootstrap_p"] = np.minimum(1, 2 * (1 + at_zero.min(axis=0)) / total)
-        fields["bootstrap_equivalence_p"] = (1 + at_margin.max(axis=0)) / total
-        return {"direction": self.direction} | self._if_measurable(fields)
+        # (feature, bound): the draws at or beyond 0, and the margin.
+        bounds = np.array([0, -margin]) + ROUNDING
+        below = np.array([row.searchsorted(bounds) for row in delta])
+        above = np.array([len(row) - row.searchsorted(-bounds) for row in delta])
+        fields["bootstrap_p"] = np.minimum(1, 2 * (1 + np.minimum(below, above)[:, 0]) / total)
+        fields["bootstrap_equivalence_p"] = (1 + np.maximum(below, above)[:, 1]) / total
+        tails = {"lower_tail": delta[:, tail_places], "upper_tail": delta[:, -1 - tail_places]}
+        return {"direction": self.direction} | self._if_measurable(fields) | tails
 
     def delong(self) -> Fields:
         fields = {}
@@ -174,17 +174,17 @@ class _Batch:
 
 
 def _interval(name: str, drawn: NDArray[np.float64]) -> Fields:
-    median, low, high = _percentiles(drawn, np.array([[0.5], [ALPHA / 2], [1 - ALPHA / 2]]))
-    return {name: median, f"{name}_low": low, f"{name}_high": high}
-
-
-def _percentiles(drawn: NDArray[np.float64], shares: NDArray[np.float64]) -> NDArray[np.float64]:
-    """As np.nanquantile, in a small part of the time, and with `shares` for each row of `drawn`."""
-    ordered, rows = np.sort(drawn, axis=1), np.arange(len(drawn))
-    last = np.full(len(drawn), drawn.shape[1] - 1)
-    gaps = np.isnan(ordered[:, -1])
-    last[gaps] = np.maximum(last[gaps] - np.isnan(ordered[gaps]).sum(axis=1), 0)
-    place = shares * last
+    """Sorts each row in place. As np.nanquantile, in a small part of the time."""
+    drawn.sort(axis=1)
+    rows, last = (
+        np.arange(len(drawn)),
+        np.array([max(row.searchsorted(np.nan) - 1, 0) for row in drawn]),
+    )
+    place = np.array([[0.5], [ALPHA / 2], [1 - ALPHA / 2]]) * last
     below = place.astype(np.intp)
-    low, high = ordered[rows, below], ordered[rows, np.minimum(below + 1, last)]
-    return low + (high - low) * (place - below)
+    low, high = drawn[rows, below], drawn[rows, np.minimum(below + 1, last)]
+    return dict(
+        zip(
+            (name, f"{name}_low", f"{name}_high"), low + (high - low) * (place - below), strict=True
+        )
+    )

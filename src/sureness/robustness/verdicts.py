@@ -67,8 +67,7 @@ def judge_features(
     informative = fields["informative"]
     bootstrap_p = np.where(informative, fields["bootstrap_p"], np.nan)
     levels = ALPHA / holm_divisors(bootstrap_p)
-    limits = difference_limits(values[informative], comparison, draws, levels[informative], n_jobs)
-    low, high = (_placed(limit, informative) for limit in limits)
+    low, high = difference_limits(fields, levels, n_resamples)
     adjusted = holm_adjust(bootstrap_p)
     differs, inside = adjusted <= ALPHA, np.maximum(-low, high) < margin - ROUNDING
     columns: dict[str, Any] = fields | {
