@@ -173,8 +173,7 @@ def power(runs: int) -> list[Table]:
         return [*(planted.auc_p_adjusted <= ALPHA), (same.verdict == "equivalent").mean()]
 
     losing = Scenario((0.85,) * 4 + (0.75,) * 10 + PAPER_LIKE_AUCS[14:], tuple(-np.array(losses)))
-    # lesions_needed is about 2,900 for these features, or 8.5 times the paper's cohort.
-    sizes = {"The paper's sizes": 1, "Four times": 4, "Nine times": 9}
+    sizes = {"The paper's sizes": 1, "Four times": 4, "Eight times": 8}
     return [
         Table(
             f"Robustness: % of {runs} cohorts in which a shift is found, among 34 features",

@@ -50,7 +50,7 @@ def plot_auc(analysis: Analysis, comparison: Comparison, ax: Axes) -> Axes:
     handles = _plot_outcomes(ax, table, table["auc_a"], table["auc_b"])
     a, b = (f"AUC, {short(condition, 36)}" for condition in comparison.conditions)
     ax.set(xlim=limits, ylim=limits, xlabel=a, ylabel=b)
-    legend_above(ax, [*handles, _margin_key(analysis)], 3)
+    legend_above(ax, [*handles, _margin_key(analysis)], 4)
     tagged = table[table["feature"].isin(analysis.judged(comparison))]
     _tag(ax, analysis, tagged["auc_a"], tagged["auc_b"], tagged["feature"])
     return ax

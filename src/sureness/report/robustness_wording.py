@@ -138,8 +138,8 @@ def _in_brief(analysis: Analysis, comparison: Comparison) -> str:
     table = analysis.tables[comparison]
     found, changed = count_outcomes(table), table[has_changed(table)].sort_values("auc_p")
     return (
-        f"For {comparison.title} ({len(comparison.lesions):,} lesions), "
-        f"{count(found['shifted'], 'feature')} shifted. Better than chance in both conditions: "
+        f"For {comparison.title} ({len(comparison.lesions):,} lesions), a shift was found in "
+        f"{count(found['shifted'], 'feature')}. Better than chance in both conditions: "
         f"{found['informative']} ({found['equivalent']} equivalent, {found['different']} "
         f"different, {found['inconclusive']} inconclusive); in one only: {found['one_condition']}."
     ) + (f" {_changes(changed, comparison)}" if len(changed) else "")
