@@ -25,7 +25,7 @@ from sureness.features.texture import measure_texture
 
 DIAMETERS_MM = (10, 25, 60)
 SPACING_MM = np.array([0.76, 0.76, 1.1])
-SETTINGS = FeatureSettings(grey_levels=GREY_LEVELS, quantisation="equal-width", resample=False)
+SETTINGS = FeatureSettings(grey_levels=GREY_LEVELS, quantisation="equal-width", native_grid=True)
 REPEATS = 200
 
 

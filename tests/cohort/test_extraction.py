@@ -224,3 +224,19 @@ def test_real_studies(tmp_path, shared, unpacked):
     assert 3000 <= table.loc["dicom", "S1_volume"] <= 5800
     assert table["manufacturer"].tolist() == ["SIEMENS", "", "GE MEDICAL SYSTEMS"]
     assert_allclose(*table.loc[["nifti", "dicom"], FEATURES].to_numpy(), rtol=1e-5)
+
+
+def test_a_mask_chooses_between_two_slabs_of_one_series(tmp_path):
+    study = phantom(0).study
+    affine = study.affine.copy()
+    affine[:3, 3] += 200 * affine[:3, 2]
+    other = replace(study, grid=replace(study.grid, affine=affine))
+    save(
+        classic_slices(study, "one-series") + classic_slices(other, "one-series"), tmp_path / "both"
+    )
+    mask = sureness.segment(study, seed_ras=phantom(0).seed_ras).mask
+    nibabel.save(nibabel.Nifti1Image(mask.astype(np.uint8), affine), tmp_path / "mask.nii")
+    table = extract_cohort(
+        write_manifest(tmp_path, [{"id": 1, "study": "both", "mask": "mask.nii"}])
+    )
+    assert table.S1_volume[0] == pytest.approx(mask.sum() * study.grid.voxel_volume_mm3)

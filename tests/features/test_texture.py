@@ -21,7 +21,7 @@ def test_reproduces_the_ibsi_phantom(shared):
     phantom, mask = (nib.load(shared(f"ibsi/{name}.nii.gz")) for name in ("phantom", "mask"))
     study = make_study(np.array([phantom.get_fdata()] * 2), phantom.header.get_zooms())
     # Six levels of equal width leave the phantom's 1, 3, 4 and 6 as they are.
-    settings = FeatureSettings(grey_levels=6, quantisation="equal-width", resample=False)
+    settings = FeatureSettings(grey_levels=6, quantisation="equal-width", native_grid=True)
     values = by_code(extract_features(study, mask.get_fdata() > 0, settings=settings))
     for code in ("T3", "T6", "T12"):
         values[code] /= np.log(2)

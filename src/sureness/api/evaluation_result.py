@@ -37,9 +37,13 @@ class Evaluation(EvaluationPlots):
     new_lesions: NewLesions | None = None
     sources: tuple[Path, ...] = ()
 
+    kind: ClassVar = "evaluation"
     own_files: ClassVar[tuple[str, ...]] = (
         *("lesions.csv", "instability.csv", "tiers.csv", "subgroups.csv", "conditions.csv"),
         *("model.npz", "outputs.npz", "predictions.csv"),
+        *("figures/roc.*", "figures/repeatability-profiles.*", "figures/metric-curves.*"),
+        *("figures/calibration.*", "figures/*sureness-*", "figures/tiers-*"),
+        *("figures/feature-selection.*", "figures/subgroups.*", "figures/conditions.*"),
     )
 
     @cached_property

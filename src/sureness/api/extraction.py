@@ -222,7 +222,7 @@ def extract_cohort(
         Cores to use; -1 is all.
     **settings
         `min_enhancement`, `seed_repeats`, `random_seed`, `grey_levels`, `quantisation` and
-        `resample`, as in `sureness extract`.
+        `native_grid`, as in `sureness extract`.
     """
     chosen = ExtractionSettings(**settings)
     extraction = extract_to(

@@ -9,7 +9,8 @@ from sureness.features.extraction import extract_features
 from sureness.features.values import FeatureValues
 from sureness.image import Lesion, Study
 from sureness.readers.markups import read_markup
-from sureness.readers.masks import read_mask
+from sureness.readers.masks import mask_centre_ras, read_mask
+from sureness.readers.paths import is_volume
 from sureness.readers.study import Source, find_studies, is_dicom
 from sureness.segmentation.checks import check_dynamics
 from sureness.segmentation.seeded import segment
@@ -78,7 +79,15 @@ def open_study(case: Case, source: Source | None = None) -> Study:
         raise InputError(case.fault)
     location = case.location
     near_ras = location.seed_ras or (location.corners_ras and _centre(location.corners_ras))
-    return (source or find_studies(case.study)).open(**asdict(case.frames), near_ras=near_ras)
+    source = source or find_studies(case.study)
+    try:
+        return source.open(**asdict(case.frames), near_ras=near_ras)
+    except InputError:
+        if not (location.mask and is_volume(location.mask)):
+            raise
+    # A mask can choose too, but is not worth reading twice unless there is a choice.
+    centre = mask_centre_ras(location.mask, location.segment)
+    return source.open(**asdict(case.frames), near_ras=centre)
 
 
 def resolve_location(case: Case) -> Location:

@@ -25,7 +25,7 @@ def measure_texture(
     """`box` is the mask's bounding box. Resampling reads the image one voxel beyond it."""
     counts = count_pairs(image[box], mask[box], settings)
     # Interpolation would invent texture for a uniform lesion, and pairs for lone voxels.
-    if settings.resample and counts is not None and np.count_nonzero(counts) > 1:
+    if not settings.native_grid and counts is not None and np.count_nonzero(counts) > 1:
         with np.errstate(invalid="ignore"):
             counts = count_pairs(*resample_to_cubes(image, mask, box, spacing_mm), settings)
     if counts is None:

@@ -55,6 +55,13 @@ def read_mask(path: StrPath, grid: Grid, segment: int | str | None = None) -> Le
     return replace(lesion, notes=notes + lesion.notes)
 
 
+def mask_centre_ras(path: Path, segment: int | str | None = None) -> NDArray[np.float64]:
+    """The centroid of a NIfTI or NRRD mask, which needs no study."""
+    mask, grid = choose_segment(_volume_segments(read_volumes(path), path), segment, path).read()
+    lesion = Lesion.from_mask(mask, grid)
+    return grid.crop(lesion.box).to_ras(np.argwhere(lesion.cropped).mean(axis=0))
+
+
 def mask_bytes(lesion: Lesion) -> bytes:
     """A .nii.gz file on the study's whole grid. The same lesion gives the same bytes."""
     voxels = np.zeros(lesion.grid.shape, np.uint8, order="F")

@@ -21,13 +21,13 @@ class FeatureSettings:
     quantisation
         Whether grey levels hold equal numbers of voxels, or span equal ranges of signal as in
         IBSI's fixed bin number.
-    resample
-        Resample to cubic voxels before measuring texture.
+    native_grid
+        Measure texture on the voxels as they are, without resampling them to cubes.
     """
 
     grey_levels: int = 32
     quantisation: Quantisation = "equal-count"
-    resample: bool = True
+    native_grid: bool = False
 
     def __post_init__(self) -> None:
         if (
