@@ -53,7 +53,7 @@ def coverage(rods: Sequence[Rod], grid: Grid) -> Image:
     points_inside = np.zeros(grid.shape, np.uint64)
     for start, end, *radii in rods:
         _mark_rod(points_inside, grid.spacing_mm, start - origin, end - start, *map(float, radii))
-    return np.bitwise_count(points_inside).astype(np.float32) / 64
+    return np.divide(np.bitwise_count(points_inside), 64, dtype=np.float32)
 
 
 @kernel

@@ -1,6 +1,5 @@
 """What leaves the body: spicules end nearby, while vessels and sheets of tissue run on."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,8 @@ from numpy.typing import NDArray
 
 from sureness.image import Lesion
 from sureness.segmentation.body import Body
+from sureness.segmentation.bounds import Bounds
+from sureness.segmentation.classes import FAINT
 from sureness.segmentation.morphology import (
     Mask,
     around,
@@ -22,8 +23,6 @@ LONGEST_SPICULE_MM = 18.1
 COLLAR_MM = 1.6
 """Branches are told apart beyond this distance from the body, whose roughness would join them."""
 STUMP_MM = 2.1
-FAINT = 0.35
-"""Thin vessels fade in and out with partial volume, so they are followed down to this share."""
 
 
 class Outline(NamedTuple):
@@ -34,22 +33,21 @@ class Outline(NamedTuple):
     """Enhancing voxels beside the lesion that were left to a vessel or sheet."""
 
 
-def add_spicules(view: Upright, body: Body, allowed: Sequence[Lesion]) -> Outline:
+def add_spicules(view: Upright, body: Body, bounds: Bounds) -> Outline:
     spacing = view.grid.spacing_mm
     for reach_mm in (6.1, LONGEST_SPICULE_MM):
         patch = view.read(around(body.region, reach_mm + 2))
         own = body.region.mask_in(patch.box)
         share = body.classes.share(patch.gain)
+        free = bounds.free(patch.box)
         collar = within(own, COLLAR_MM, spacing)
         far = faces(own.shape) | ~within(own, reach_mm, spacing)
         foreign = touching((share > FAINT) & ~collar, far, diagonally=True)
-        stumps = within(foreign, STUMP_MM, spacing)
+        stumps = within(foreign & free, STUMP_MM, spacing)
         if not (stumps & collar).any():
             break
-    free = ~stumps
-    for limits in allowed:
-        free &= seen_in(limits, patch.box)
-    mask = touching(own | (free & (share > 0.5)), own)
+    free &= ~stumps
+    mask = touching(own | (free & (share > 0.5)), own, diagonally=True)
     empty = float(body.classes.share(np.zeros_like(body.classes.lesion)))
     mask |= free & _half_full(mask, share, empty)
     mask = ~touching(~mask, faces(mask.shape))

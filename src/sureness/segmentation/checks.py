@@ -5,10 +5,7 @@ from numpy.typing import NDArray
 
 from sureness.errors import InputError
 from sureness.image import Lesion, Study
-from sureness.segmentation.morphology import around
 
-SURROUNDINGS_MM = 8.1
-SAMPLE_VOXELS = 10_000
 RAW_FRAMES = "Give the raw pre-contrast and post-contrast images, all on one scale."
 
 
@@ -33,27 +30,34 @@ def check_frame_count(study: Study) -> None:
 
 
 def check_scale(study: Study, place: Lesion) -> None:
-    """Refuse subtractions and separately scaled frames, if the tissue near a place shows them."""
-    frames = study.read(around(place, SURROUNDINGS_MM))
+    """Refuse subtractions and separately scaled frames, if the slice through a place shows them."""
+    middle = (place.box[2].start + place.box[2].stop) // 2
+    frames = study.read((*study.grid.box[:2], slice(middle, middle + 1)))
     voxels = frames.reshape(len(frames), -1)
-    sample = np.nan_to_num(voxels[:, :: 1 + voxels.shape[1] // SAMPLE_VOXELS], posinf=0, neginf=0)
-    low, middle, high = np.quantile(sample, [0.05, 0.5, 0.95], axis=1)
-    # Noise can take air below zero, but then each frame's noise is its own.
-    only_noise = np.var(sample[1] - sample[0]) > 1.5 * sample[:2].var(axis=1).max()
-    if only_noise:
+    voxels = voxels[:, np.isfinite(voxels).all(axis=0)]
+    if not voxels.any():
         return
-    if low[0] < -0.25 * high[0] or np.mean(sample[0] < 0) > 1 / 3:
+    if _is_offset(voxels[0], voxels[1]):
         raise InputError(
-            "The pre-contrast signal is negative in much of the tissue, as in subtraction images "
+            "The pre-contrast signal is negative in much of the image, as in subtraction images "
             f"or frames normalised one by one. {RAW_FRAMES}"
         )
-    _check_baseline(high[0], high.max())
+    brightness = voxels.mean(axis=0)
+    tissue = np.median(voxels[:, brightness >= min(brightness.mean(), brightness.max())], axis=1)
+    _check_baseline(tissue[0], tissue.max())
     # Gadolinium only raises T1-weighted signal.
-    if middle[0] > 0 and (kept := middle[1:].min() / middle[0]) < 0.7:
+    if (kept := tissue[1:].min() / tissue[0]) < 0.85:
         raise InputError(
             f"The tissue's signal falls by {1 - kept:.0%} after the pre-contrast frame, as when "
             "frames are subtractions, normalised one by one, blank or out of order. " + RAW_FRAMES
         )
+
+
+def _is_offset(before: NDArray[np.float32], after: NDArray[np.float32]) -> bool:
+    """Noise can take air below zero, but then it is below zero again only half of the time."""
+    # Padding is the same in every frame.
+    again = after[(before < 0) & (before != after)] < 0
+    return len(again) > 0.05 * len(before) and again.mean() > 0.55 + 2 / np.sqrt(len(again))
 
 
 def _check_baseline(baseline: float, peak: float) -> None:

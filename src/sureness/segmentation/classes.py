@@ -11,8 +11,13 @@ from sureness.segmentation.upright import Patch
 
 Curve = NDArray[np.floating]
 
-CLASS_VOXELS = 2000
+CLASS_VOXELS = 5000
+"""With fewer, the choice of sample moves the outline from one seed to the next."""
 SHELL_MM = 5.1
+FIRST_LEVEL = 0.72
+"""Starting high and working down keeps enhancing parenchyma out of the first outline."""
+FAINT = 0.35
+"""Thin vessels and rims fade in and out with partial volume, and are followed to this share."""
 
 
 class Classes(NamedTuple):
@@ -29,18 +34,24 @@ class Classes(NamedTuple):
     def share(self, gain: Curve) -> NDArray[np.float32]:
         """Where each curve of (frame, ...) lies from the surroundings (0) to the lesion (1).
 
-        It passes 1/2 exactly where the lesion membership does. In a voxel that mixes the two
-        tissues, it is the lesion's share of the volume.
+        It passes 1/2 where the lesion membership does. In a voxel that mixes the two tissues, it
+        is the lesion's share of the volume.
         """
         step = self.lesion - self.surroundings
-        weights = (step / max(float(step @ step), 1e-30)).astype(np.float32)
+        weighted = step * _emphasis(len(step))
+        weights = (weighted / max(float(weighted @ step), 1e-30)).astype(np.float32)
         return np.tensordot(weights, gain, 1) - np.float32(weights @ self.surroundings)
 
     @property
+    def ratios(self) -> Curve:
+        """The surroundings' gain over the lesion's, in each frame where the lesion has enhanced."""
+        enhanced = self.lesion > 0.25 * self.lesion.max()
+        return self.surroundings[enhanced] / self.lesion[enhanced] if enhanced.any() else np.ones(1)
+
+    @property
     def likeness(self) -> float:
-        """The surroundings' gain over the lesion's, in the frame that separates them best."""
-        enhanced = self.lesion >= 0.25 * self.lesion.max()
-        return float(np.min(self.surroundings[enhanced] / self.lesion[enhanced], initial=1.0))
+        """The ratio in the frame that separates the classes best."""
+        return float(self.ratios.min())
 
 
 def fit_classes(patch: Patch, body: Mask, enhancing: Mask, spacing: Spacing) -> Classes:
@@ -48,22 +59,38 @@ def fit_classes(patch: Patch, body: Mask, enhancing: Mask, spacing: Spacing) -> 
 
     Equal numbers keep the clustering from splitting whichever of the two is far larger.
     """
-    inside = patch.curves(_spread(np.flatnonzero(body & enhancing), CLASS_VOXELS))
+    own = np.flatnonzero(body & enhancing)
+    n = min(CLASS_VOXELS, max(len(own), 500))
+    inside = patch.curves(_spread(own, n))
     lesion = inside.mean(axis=0)
     # The shell starts a voxel out, past the partial volumes.
     gap = within(body, 0.51 * max(2.1, spacing.max()), spacing)
-    shell = np.flatnonzero(within(body, SHELL_MM, spacing) & ~gap & ~enhancing)
-    if shell.size == 0:
+    shell = np.flatnonzero(within(body, SHELL_MM, spacing) & ~gap)
+    if enhancing.flat[shell].all():
         return Classes.split_at(lesion, 0.6)
-    shell = _spread(shell, 3 * CLASS_VOXELS)
-    # Ranked by their neighbours, or the brightest would be those with the most noise.
-    strides = np.array(body.strides)
-    neighbours = np.clip(shell + np.concatenate([strides, -strides])[:, None], 0, body.size - 1)
-    brightness = np.median((patch.curves(neighbours.ravel()) @ lesion).reshape(6, -1), axis=0)
-    outside = patch.curves(shell[np.argsort(brightness, kind="stable")[-CLASS_VOXELS:]])
-    start = [lesion, outside.mean(axis=0)]
-    classes = Classes(*fuzzy_c_means(np.concatenate([inside, outside]), start).prototypes)
-    return Classes.split_at(classes.lesion, 0.6) if _is_one_tissue(classes) else classes
+    shell = _spread(shell, 3 * n)
+    levels = _neighbours_median(np.tensordot(lesion / (lesion @ lesion), patch.gain, 1), shell)
+    ranked = shell[np.argsort(levels, kind="stable")]
+    outside = patch.curves(ranked[np.argsort(~enhancing.flat[ranked], kind="stable")[-n:]])
+    scale = np.sqrt(_emphasis(len(lesion)))
+    start = np.array([lesion, outside.mean(axis=0)])
+    clusters = fuzzy_c_means(np.concatenate([inside, outside]) * scale, start * scale)
+    classes = Classes(*clusters.prototypes / scale)
+    if _is_one_tissue(classes, levels):
+        return Classes.split_at(classes.surroundings, FIRST_LEVEL)
+    return classes
+
+
+def _emphasis(n_frames: int) -> Curve:
+    """The weight of each frame in a squared distance. Parenchyma catches up in the later ones."""
+    return 1 / np.arange(1, n_frames + 1)
+
+
+def _neighbours_median(image: Curve, voxels: NDArray[np.intp]) -> Curve:
+    """Judged by their own values, the brightest voxels would be those with the most noise."""
+    strides = np.array(image.strides) // image.itemsize
+    neighbours = voxels + np.concatenate([strides, -strides])[:, None]
+    return np.sort(image.take(neighbours, mode="clip"), axis=0)[2:4].mean(axis=0)
 
 
 def _spread(voxels: NDArray[np.intp], n: int) -> NDArray[np.intp]:
@@ -71,7 +98,13 @@ def _spread(voxels: NDArray[np.intp], n: int) -> NDArray[np.intp]:
     return voxels[np.arange(n) * len(voxels) // n]
 
 
-def _is_one_tissue(classes: Classes) -> bool:
-    """Whether the surroundings are a weaker part of the lesion. Parenchyma enhances late."""
-    early = classes.surroundings[0] > 0.7 * classes.surroundings.max()
-    return classes.likeness > (0.6 if early else 0.75)
+def _is_one_tissue(classes: Classes, levels: Curve) -> bool:
+    """Whether a shell, at these fractions of the lesion's gain, is a weaker part of it.
+
+    It then has the lesion's kinetics, where parenchyma lags, and rises towards it without a step.
+    """
+    ratios = classes.ratios
+    in_step = ratios.min() > 0.7 * ratios.max()
+    high, highest = np.quantile(levels, [0.78, 0.93])
+    graded = highest - high > 0.1 * (1 - high)
+    return classes.likeness > (0.5 if in_step and graded else 0.75)

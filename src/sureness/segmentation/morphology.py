@@ -20,21 +20,32 @@ LEVELS = 127
 
 def within(mask: Mask, radius_mm: float, spacing: Spacing) -> Mask:
     """The voxels whose centre is within the radius of the mask's surface, or inside it."""
-    return _squared_distance(mask, radius_mm, spacing) < LEVELS
+    return _squared_distance(mask, radius_mm, spacing, spacing / 2) < LEVELS
 
 
 def depth_mm(mask: Mask, most_mm: float, spacing: Spacing) -> NDArray[np.float32]:
     """How far each voxel's centre lies under the mask's surface, up to a limit."""
-    return np.sqrt(_squared_distance(~mask, most_mm, spacing) * np.float32(most_mm**2 / LEVELS))
+    squared = _squared_distance(~mask, most_mm, spacing, _inset(spacing))
+    return np.sqrt(squared * np.float32(most_mm**2 / LEVELS))
 
 
-def _squared_distance(mask: Mask, most_mm: float, spacing: Spacing) -> NDArray[np.uint8]:
-    """From 0 to LEVELS, which stands for `most_mm` or more. Bytes make the passes fast."""
+def _inset(spacing: Spacing) -> Spacing:
+    """Thick slices do not show where a surface lies, so thickness is judged mostly in plane."""
+    return np.full(3, spacing.min() / 2)
+
+
+def _squared_distance(
+    mask: Mask, most_mm: float, spacing: Spacing, inset: Spacing
+) -> NDArray[np.uint8]:
+    """From 0 to LEVELS, which stands for `most_mm` or more. Bytes make the passes fast.
+
+    The mask's surface lies `inset` mm from its voxels' centres, along each axis.
+    """
     squared = (~mask).view(np.uint8) * np.uint8(LEVELS)
-    for step_mm in spacing:
+    for step_mm, inset_mm in zip(spacing, inset, strict=True):
         before = squared.copy()
         for shift in range(1, len(squared)):
-            cost = round(LEVELS * ((shift - 0.5) * step_mm / most_mm) ** 2)
+            cost = round(LEVELS * ((shift * step_mm - inset_mm) / most_mm) ** 2)
             if cost >= LEVELS:
                 break
             moved = before + np.uint8(max(cost, 1))
@@ -46,7 +57,8 @@ def _squared_distance(mask: Mask, most_mm: float, spacing: Spacing) -> NDArray[n
 
 def opened(mask: Mask, radius_mm: float, spacing: Spacing) -> Mask:
     """The parts of the mask that a ball of this radius can reach from inside."""
-    return within(~within(~mask, radius_mm, spacing), radius_mm, spacing)
+    centres = _squared_distance(~mask, radius_mm, spacing, _inset(spacing)) == LEVELS
+    return _squared_distance(centres, radius_mm, spacing, _inset(spacing)) < LEVELS
 
 
 def touching(mask: Mask, anchor: Mask, *, diagonally: bool = False) -> Mask:
@@ -66,9 +78,23 @@ def faces(shape: tuple[int, ...]) -> Mask:
 
 def seen_in(region: Lesion, box: Box) -> Mask:
     """The part of a region that lies in any box."""
-    both = enclosing(region.box, box)
-    inner = (slice(b.start - o.start, b.stop - o.start) for b, o in zip(box, both, strict=True))
-    return region.mask_in(both)[tuple(inner)]
+    mask = np.zeros([side.stop - side.start for side in box], bool)
+    both = shared(region.box, box)
+    mask[relative(both, box)] = region.cropped[relative(both, region.box)]
+    return mask
+
+
+def shared(a: Box, b: Box) -> Box:
+    """The overlap of two boxes, which may be empty."""
+    spans = ((max(p.start, q.start), min(p.stop, q.stop)) for p, q in zip(a, b, strict=True))
+    return tuple(slice(start, max(start, stop)) for start, stop in spans)
+
+
+def relative(inner: Box, outer: Box) -> Box:
+    """A box as indices of an array that covers another."""
+    return tuple(
+        slice(p.start - q.start, p.stop - q.start) for p, q in zip(inner, outer, strict=True)
+    )
 
 
 def enclosing(a: Box, b: Box) -> Box:
@@ -81,9 +107,32 @@ def around(region: Lesion, margin_mm: float) -> Box:
     return region.grid.widen(region.box, np.ceil(margin_mm / region.grid.spacing_mm))
 
 
+def part_in(region: Lesion, other: Lesion) -> float:
+    """The share of a region's voxels that lie in another."""
+    return float(seen_in(other, region.box)[region.cropped].mean())
+
+
+def is_near(region: Lesion, other: Lesion, reach_mm: float) -> bool:
+    box = around(region, reach_mm)
+    near = within(region.mask_in(box), reach_mm, region.grid.spacing_mm)
+    return bool((near & seen_in(other, box)).any())
+
+
 def extent_mm(region: Lesion) -> float:
     """The longest side of its box."""
     return float(np.max(region.cropped.shape * region.grid.spacing_mm))
+
+
+def ringed(mask: Mask, spacing: Spacing) -> Mask:
+    """What the mask encloses within a slice. Slices lie across the last of the coarsest axes."""
+    across = 2 - int(np.argmax(spacing[::-1].round(3)))
+    in_plane = ndimage.generate_binary_structure(3, 1)
+    np.moveaxis(in_plane, across, 0)[::2] = False
+    parts, _ = ndimage.label(~mask, in_plane)
+    slices = np.moveaxis(parts, across, 0)
+    open_parts = np.zeros(parts.max() + 1, bool)
+    open_parts[0] = open_parts[slices[:, (0, -1)]] = open_parts[slices[:, :, (0, -1)]] = True
+    return ~open_parts.take(parts)
 
 
 def filled(mask: Mask, spacing: Spacing) -> Mask:

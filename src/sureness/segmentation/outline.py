@@ -3,16 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sureness import limits
 from sureness.errors import LesionError
 from sureness.image import Box, Lesion
-from sureness.segmentation.body import find_body
+from sureness.segmentation.body import Body, find_body
+from sureness.segmentation.bounds import Bounds
 from sureness.segmentation.branches import add_spicules
-from sureness.segmentation.doubts import doubts
-from sureness.segmentation.morphology import around, seen_in, within
-from sureness.segmentation.skin import under_skin
-from sureness.segmentation.starts import SEED_REACH_MM, Start, starts
+from sureness.segmentation.doubts import WIDE_MM, doubts, is_slender, is_sluggish
+from sureness.segmentation.morphology import extent_mm, is_near, part_in
+from sureness.segmentation.skin import skin_and_nipple
+from sureness.segmentation.starts import SEED_REACH_MM, Start, starts, too_far
 from sureness.segmentation.upright import Upright
 
 
@@ -32,31 +34,41 @@ def _outline_from(
     # The start is a lesion's brighter part, unless it is partial volume: allow it some slack.
     if not start.enhancement > 0.75 * min_enhancement:
         raise _too_weak(start.enhancement, min_enhancement)
-    allowed = [Lesion(view.grid, box, np.ones(view.grid.crop(box).shape, bool))] if box else []
-    body = find_body(view, start, allowed)
-    flags = []
-    if inside := under_skin(view, body.region):
-        allowed.append(inside)
-        body = find_body(view, start, allowed)
-        flags.append("The lesion reaches the skin or nipple, which was left out.")
-    found = add_spicules(view, body, allowed)
+    if not start.clear:
+        raise LesionError("nothing there enhances clearly above the noise. Move the seed.")
+    bounds = Bounds(box or view.grid.box)
+    body = find_body(view, start, bounds)
+    skin = skin_and_nipple(view, body)
+    # A seed in the skin or nipple asks for it.
+    if skin and part_in(start.anchor, skin) < 0.75:
+        bounds = bounds._replace(barred=skin)
+        if part_in(body.region, skin):
+            body = find_body(view, start, bounds)
+    found = add_spicules(view, body, bounds)
     lesion = found.lesion
     enhancement = view.read(lesion.box).enhancement(np.flatnonzero(found.enhancing))
     if not enhancement.max() >= min_enhancement:
         raise _too_weak(float(enhancement.max()), min_enhancement)
-    if not box and not _is_near(lesion, seed):
-        raise LesionError(
-            f"the nearest enhancing mass is over {SEED_REACH_MM:.0f} mm away. "
-            "Move the seed, or draw a box."
-        )
+    if not box:
+        _check_is_mass(lesion, body, seed, enhancement)
     limits.LESION_VOXELS.check(int(np.count_nonzero(lesion.cropped)), "The outline")
-    return replace(lesion, flags=(*flags, *doubts(found, body, enhancement, seed, box)))
+    return replace(lesion, flags=tuple(doubts(found, body, skin, enhancement, seed, box)))
 
 
-def _is_near(lesion: Lesion, seed: Lesion) -> bool:
-    box = around(seed, SEED_REACH_MM)
-    near = within(seed.mask_in(box), SEED_REACH_MM, seed.grid.spacing_mm)
-    return bool((near & seen_in(lesion, box)).any())
+def _check_is_mass(
+    lesion: Lesion, body: Body, seed: Lesion, enhancement: NDArray[np.float32]
+) -> None:
+    """Refuse what a stray seed finds. A box shows that the user means it."""
+    if not is_near(seed, lesion, SEED_REACH_MM):
+        raise too_far()
+    if not part_in(seed, lesion) and is_slender(body.region):
+        raise LesionError("only a vessel or skin enhances near it. Move the seed, or draw a box.")
+    if is_sluggish(enhancement) and extent_mm(lesion) > WIDE_MM:
+        raise LesionError(
+            f"the tissue there enhances slowly, by {enhancement.max():.0%}, over "
+            f"{extent_mm(lesion):.0f} mm, as normal parenchyma does. "
+            "If it is a lesion, draw a box around it."
+        )
 
 
 def _too_weak(enhancement: float, least: float) -> LesionError:

@@ -4,46 +4,77 @@ import numpy as np
 from scipy import ndimage
 
 from sureness.image import Lesion
-from sureness.segmentation.morphology import Mask, Spacing, around, faces, opened, touching, within
+from sureness.segmentation.body import VESSEL_RADIUS_MM, Body
+from sureness.segmentation.classes import FAINT
+from sureness.segmentation.morphology import (
+    Mask,
+    Spacing,
+    around,
+    depth_mm,
+    faces,
+    opened,
+    seen_in,
+    touching,
+    within,
+)
 from sureness.segmentation.upright import Patch, Upright
 
-SKIN_MM = 2.1
-NIPPLE_RADIUS_MM = 8.1
-"""A bulge of the breast's surface that is narrower than this is the nipple."""
+THICKEST_SKIN_MM = 5.1
+NEAR_MM = 7.1
+"""A lesion deeper than this touches neither skin nor nipple."""
+BULGE_MM = 12.1
+"""The breast's surface is nowhere more tightly curved than this, except at the nipple."""
 
 
-def under_skin(view: Upright, body: Lesion) -> Lesion | None:
-    """The inside of the breast near a body, or None if the body does not reach the skin."""
+def skin_and_nipple(view: Upright, body: Body) -> Lesion | None:
+    """Those near a body, if they enhance enough to be taken for it."""
     spacing = view.grid.spacing_mm
-    patch = view.read(around(body, 2 * SKIN_MM + 1))
-    level = float(np.median(patch.baseline[body.mask_in(patch.box)]))
-    if not _air(patch, level, spacing).any():
+    patch = view.read(around(body.region, NEAR_MM + 1))
+    own = body.region.mask_in(patch.box)
+    tissue_signal = float(np.median(patch.baseline[own]))
+    air = _air(patch, tissue_signal, spacing)
+    if not (air.any() and (shallow := own & within(air, NEAR_MM, spacing)).any()):
         return None
-    patch = view.read(around(body, 2.5 * NIPPLE_RADIUS_MM))
-    air = _air(patch, level, spacing)
-    breast = opened(~air, NIPPLE_RADIUS_MM, spacing)
-    inside = ~within(~breast & touching(~breast, air), SKIN_MM, spacing)
-    own = body.mask_in(patch.box)
-    if inside[own].all() or not inside[own].any():
-        return None
-    return Lesion(view.grid, patch.box, inside)
+    patch = view.read(around(Lesion.from_mask(shallow, view.grid, patch.box), BULGE_MM + 3))
+    air = _air(patch, tissue_signal, spacing)
+    share = body.classes.share(patch.gain)
+    nipple = _nipple(air, share > FAINT, spacing)
+    clear = ~within(seen_in(body.region, patch.box) | nipple, 2.1, spacing)
+    found = nipple | _skin(air, share > 0.5, clear, spacing)
+    return Lesion.from_mask(found, view.grid, patch.box) if found.any() else None
 
 
 def _air(patch: Patch, tissue_signal: float, spacing: Spacing) -> Mask:
     """Open space that holds only noise. Suppressed fat is dark too, but rises above the noise."""
     signal = patch.baseline + patch.gain.sum(axis=0) / (len(patch.gain) + 1)
-    dark = opened(
-        ndimage.uniform_filter(signal, _in_plane(spacing)) < 0.25 * tissue_signal, 1.6, spacing
-    )
-    if not dark.any():
-        return dark
-    noise = patch.gain[0][dark].std() / np.sqrt(2)
-    # Magnitude noise has a mean of 1.9 standard deviations, and more with several coils.
-    floor = max(3.5 * noise, 0.03 * tissue_signal)
-    smooth = ndimage.uniform_filter(signal, _in_plane(spacing))
-    air = opened(dark & (smooth < floor), 1.6, spacing)
-    return touching(air, faces(air.shape))
+    smooth = ndimage.uniform_filter(signal, np.where(spacing < 1.3, 3, 1))
+    darkest = smooth <= np.quantile(smooth.ravel()[::7], 0.02)
+    level = smooth[darkest].mean()
+    noise = patch.gain[0][darkest].std() / np.sqrt(2)
+    # Magnitude noise has a mean of 1.9 standard deviations.
+    if level > max(2.2 * noise, 0.1 * tissue_signal):
+        return np.zeros(signal.shape, bool)
+    ceiling = level + max(2 * noise, 0.05 * tissue_signal)
+    air = touching(opened(smooth < ceiling, 1.6, spacing), faces(signal.shape))
+    # Smoothing moved the surface out by a voxel.
+    return within(air, 0.7, spacing) & (signal < 0.5 * tissue_signal)
 
 
-def _in_plane(spacing: Spacing) -> list[int]:
-    return [3 if step_mm < 1.1 else 1 for step_mm in spacing]
+def _nipple(air: Mask, enhancing: Mask, spacing: Spacing) -> Mask:
+    """A bulge into the air, with its root: the largest enhancing ball that is centred in it."""
+    bulges = ~air & ~opened(~air, BULGE_MM, spacing)
+    radii = depth_mm(enhancing & ~air, 8.1, spacing) * within(bulges, 1.1, spacing)
+    if radii.max() < VESSEL_RADIUS_MM:
+        return np.zeros_like(air)
+    ball = within(radii == radii.max(), float(radii.max()), spacing)
+    return ball | touching(bulges, ball)
+
+
+def _skin(air: Mask, enhancing: Mask, clear: Mask, spacing: Spacing) -> Mask:
+    """The layer under the air, as thick as it enhances where it is clear of the lesion."""
+    depth = depth_mm(~air, THICKEST_SKIN_MM, spacing)
+    layer = clear & ~air & (depth < 0.99 * THICKEST_SKIN_MM)
+    depths = depth[layer & enhancing]
+    if len(depths) <= 0.1 * np.count_nonzero(layer):
+        return np.zeros_like(air)
+    return depth <= np.quantile(depths, 0.77)

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from sureness.errors import LesionError
 from sureness.image import Box, Lesion
-from sureness.segmentation.classes import Classes
+from sureness.segmentation.classes import FIRST_LEVEL, Classes
 from sureness.segmentation.morphology import Mask, around, extent_mm, seen_in, within
 from sureness.segmentation.upright import Patch, Upright
 
@@ -25,7 +26,15 @@ class Start(NamedTuple):
     """Voxels of the lesion, from which it grows."""
     classes: Classes
     enhancement: float
+    clear: bool
+    """Whether its gain stands out from the noise. In dark fat, noise alone gives large ratios."""
     largest_mm: float = LARGEST_MM
+
+
+def too_far() -> LesionError:
+    return LesionError(
+        f"no enhancing mass lies within {SEED_REACH_MM:.0f} mm. Move the seed, or draw a box."
+    )
 
 
 def starts(view: Upright, seed: Lesion, box: Box | None) -> Iterator[Start]:
@@ -34,12 +43,13 @@ def starts(view: Upright, seed: Lesion, box: Box | None) -> Iterator[Start]:
     at_seed = seen_in(seed, patch.box)
     spacing = view.grid.spacing_mm
     own = _brightest(view, patch, within(at_seed, 1.6, spacing), 0.5)
-    if own.enhancement < CONVINCING:
+    convincing = own.clear and own.enhancement >= CONVINCING
+    if not convincing:
         nearby = _brightest(view, patch, within(at_seed, SEED_REACH_MM, spacing), 0.05)
         yield from _rim(view, seed, own)
         if nearby.classes.lesion.mean() > 1.5 * own.classes.lesion.mean():
             yield nearby
-    if box and own.enhancement < CONVINCING:
+    if box and not convincing:
         patch = view.read(box)
         yield _brightest(view, patch, np.ones(patch.baseline.shape, bool), 0.05)
     yield own
@@ -48,17 +58,21 @@ def starts(view: Upright, seed: Lesion, box: Box | None) -> Iterator[Start]:
 def _brightest(view: Upright, patch: Patch, among: Mask, fraction: float) -> Start:
     # A median over 2 mm passes over noise and fine vessels.
     size = 2 * (1.1 // view.grid.spacing_mm).astype(int).clip(max=1) + 1
-    gain = ndimage.median_filter(patch.gain.mean(axis=0), size)
+    unfiltered = patch.gain.mean(axis=0)
+    gain = ndimage.median_filter(unfiltered, size)
     spot = among & (gain >= np.quantile(gain[among], 1 - fraction))
     voxels = np.flatnonzero(spot)
-    # Starting high and working down keeps enhancing parenchyma out of the first outline.
-    classes = Classes.split_at(patch.curves(voxels).mean(axis=0), 0.72)
+    classes = Classes.split_at(patch.curves(voxels).mean(axis=0), FIRST_LEVEL)
     anchor = Lesion.from_mask(spot, view.grid, patch.box)
-    return Start(anchor, classes, float(patch.enhancement(voxels).max()))
+    # The lower quartile of a difference's size is 0.45 of the noise, and passes over edges.
+    lines = np.moveaxis(unfiltered, int(view.grid.spacing_mm.round(3).argmin()), 0)
+    noise = np.quantile(np.abs(lines - np.roll(lines, 2, axis=0)), 0.25) / 0.45
+    clear = bool(classes.lesion.mean() > 3 * noise)
+    return Start(anchor, classes, float(patch.enhancement(voxels).max()), clear)
 
 
 def _rim(view: Upright, seed: Lesion, centre: Start) -> Iterator[Start]:
-    """The nearest wall that four in five rays from the seed meet, at twice the seed's gain."""
+    """The nearest wall that two in three rays from the seed meet, at twice the seed's gain."""
     floor = centre.classes.lesion.mean()
     for reach_mm in (15.1, 30.1, 60.1, 100.1):
         patch = view.read(around(seed, reach_mm))
@@ -69,13 +83,20 @@ def _rim(view: Upright, seed: Lesion, centre: Start) -> Iterator[Start]:
         met = np.flatnonzero(walls.any(axis=1))
         peaks = rays[np.arange(N_RAYS), gain.argmax(axis=1)]
         enhancement = float(patch.enhancement(peaks).max())
-        if len(met) >= 0.8 * N_RAYS and level > 2 * floor and enhancement >= CONVINCING:
+        # Noise alone peaks at 2.5 standard deviations along a ray.
+        noise = np.subtract(*np.quantile(gain[:, : max(gain.shape[1] // 4, 4)], [0.5, 0.16]))
+        clear = bool(level > max(2 * floor, floor + 5 * noise))
+        if clear and enhancement >= CONVINCING and len(met) >= 2 / 3 * N_RAYS:
             wall = seen_in(seed, patch.box).copy()
-            wall.flat[rays[met, walls[met].argmax(axis=1)]] = True
+            wall.flat[rays[met][np.arange(rays.shape[1]) <= walls[met].argmax(axis=1)[:, None]]] = (
+                True
+            )
             anchor = Lesion.from_mask(wall, view.grid, patch.box)
             curve = np.median(patch.curves(peaks), axis=0)
             classes = Classes(curve, centre.classes.lesion)
-            yield Start(anchor, classes, enhancement, min(extent_mm(anchor) + 40, LARGEST_MM))
+            yield Start(
+                anchor, classes, enhancement, clear, min(extent_mm(anchor) + 40, LARGEST_MM)
+            )
             return
 
 

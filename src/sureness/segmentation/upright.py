@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.image import Box, Grid, Lesion, Study
+from sureness.segmentation.morphology import relative, shared
 
 
 class Patch(NamedTuple):
@@ -42,14 +43,16 @@ class Upright:
         affine[:, 3] += affine[:, :3] @ np.where(signs < 0, np.subtract(shape, 1), 0)
         affine[:, :3] *= signs
         self.grid = Grid(shape, affine)
-        self._last: Patch | None = None
+        self._widest: Patch | None = None
 
     def read(self, box: Box) -> Patch:
         """Voxels that are not finite in every frame count as empty."""
-        if self._last is None or self._last.box != box:
-            self._last = None  # or two large patches would be held at once
-            self._last = self._read(box)
-        return self._last
+        if self._widest is None or shared(self._widest.box, box) != box:
+            self._widest = None  # or two large patches would be held at once
+            self._widest = self._read(box)
+        inner = relative(box, self._widest.box)
+        baseline, gain = self._widest.baseline[inner], self._widest.gain[:, *inner]
+        return Patch(box, np.ascontiguousarray(baseline), np.ascontiguousarray(gain))
 
     def _read(self, box: Box) -> Patch:
         frames = np.moveaxis(self.study.read(self._stored(box)), np.add(self._axes, 1), (1, 2, 3))
