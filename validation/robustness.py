@@ -152,12 +152,14 @@ def false_equivalence(runs: int) -> Table:
         "14 features, AUC 0.80 to 0.70, 60 + 60 paired": at_margin(
             0.8, sizes=(60,) * 4, paired=True
         ),
-        "1 feature, AUC 0.80 to 0.70, four times the sizes": at_margin(0.8, 1, sizes=times(4)),
     }
+    # One feature is quick, and its rate is the closest to the level, so it gets more runs.
+    alone = f"1 feature, AUC 0.80 to 0.70, four times the sizes ({5 * runs} cohorts)"
+    single = rates({alone: at_margin(0.8, 1, sizes=times(4))}, observe, 5 * runs)
     return Table(
         f"Robustness with every feature at the margin: % of {runs} cohorts with any equivalent",
         ("Cohort", "`verdict`", "Percentile tests over informative features", "`paper_verdict`"),
-        rates(scenarios, observe, runs),
+        rates(scenarios, observe, runs) + single,
     )
 
 
