@@ -51,6 +51,23 @@ def test_the_folder_holds_what_the_interface_promises(tmp_path, capsys):
     assert {"roc.svg", "roc.png", "repeatability-profiles.svg", "tiers-lda-svm.png"} <= figures
 
 
+def test_a_second_run_leaves_nothing_of_the_first(tmp_path):
+    run(f"evaluate table.csv {DX} --out out --resamples 20 --save-outputs --predict new.csv")
+    for out in ("out", "fresh"):
+        run(f"evaluate table.csv {DX} --out {out} {QUICK} --classifiers lda")
+    used, fresh = ({p.name for p in (tmp_path / out).rglob("*.*")} for out in ("out", "fresh"))
+    assert used == fresh
+
+
+def test_another_analysis_in_the_same_folder_loses_nothing(tmp_path):
+    labelled_table().assign(site=["a", "b"] * 50).to_csv("sites.csv", index=False)
+    run(f"evaluate sites.csv {DX} --out out {QUICK}")
+    first = read_json("out/summary.json")
+    assert run(f"robustness sites.csv {DX} --condition site --out out --no-report") == 0
+    assert read_json("out/summary-evaluation.json") == first
+    assert (tmp_path / "out/model.npz").exists()
+
+
 def test_users_text_stays_text(tmp_path):
     table = labelled_table().rename(columns={"f0": "<script>$x_$", "f1": "=cmd()"})
     table["id"] = [f"=1+{i}<b>" for i in range(100)]

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 FEATURES = "features.csv"
 REPEAT_TABLES = ("seed_repeats.csv", "seed_icc.csv")
-REPEAT_FIGURES = ("figures/seed-agreement.svg", "figures/seed-agreement.png")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +43,9 @@ class Extraction:
     records: dict[str, Record]
     store: LesionStore | None
     """Where the masks and overlays are, if they were written."""
+
+    kind: ClassVar = "extraction"
+    own_files: ClassVar[tuple[str, ...]] = (FEATURES, *REPEAT_TABLES, "figures/seed-agreement.*")
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -158,9 +160,6 @@ def extract(
                 FEATURES, "summary.json", *(REPEAT_TABLES if settings.seed_repeats else ())
             )
         records = measure_cohort(marked, store, settings, draw_overlay, n_jobs)
-        if folder:
-            for name in (*REPEAT_TABLES, *REPEAT_FIGURES):  # they describe an earlier run
-                folder.discard(name)
     return Extraction(marked, settings, carried, records, store)
 
 

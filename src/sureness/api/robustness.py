@@ -5,15 +5,14 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from sureness.api.arguments import Category, Rng, announce, named_values, seed_from
 from sureness.api.robustness_plots import RobustnessPlots
 from sureness.api.saving import save_results
-from sureness.errors import InputError
 from sureness.files import OutputFolder
 from sureness.report.robustness_methods import methods_paragraph
 from sureness.report.robustness_wording import findings
@@ -26,7 +25,6 @@ from sureness.tables.choosing import Choice
 from sureness.tables.dataset import Dataset
 from sureness.tables.feature_lists import feature_list_bytes
 from sureness.tables.loading import dataset_from_arrays, load_dataset
-from sureness.tables.names import require_column
 from sureness.tables.writing import csv_bytes
 
 if TYPE_CHECKING:
@@ -36,13 +34,13 @@ FILES = ("robustness.csv", "cases.csv", "equivalent.txt", "no-difference-found.t
 TESTED_BY_DEFAULT = "non-size"
 DEFAULTS = RobustnessSettings()
 
-Category = ArrayLike | str
-"""A value for each lesion, or the name of a column of X."""
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Robustness(RobustnessPlots):
     """How each feature fares between conditions."""
+
+    kind: ClassVar = "robustness"
+    own_files: ClassVar[tuple[str, ...]] = (*FILES, "figures/robustness-*")
 
     @property
     def features(self) -> pd.DataFrame:
@@ -172,7 +170,7 @@ def assess_robustness(
     y: ArrayLike,
     condition: Category,
     n_resamples: int | None = None,
-    rng: np.random.Generator | int | None = 0,
+    rng: Rng = DEFAULTS.random_seed,
     n_jobs: int = -1,
     *,
     by: Category | None = None,
@@ -231,9 +229,9 @@ def assess_robustness(
         categories[name] = values
         return name
 
-    condition_name = add(*_named(X, condition, "condition"))
-    by_name = None if by is None else add(*_named(X, by, "stratum"))
-    pair_name = None if pair is None else add(*_named(X, pair, "pair"))
+    condition_name = add(*named_values(X, condition, "condition"))
+    by_name = None if by is None else add(*named_values(X, by, "stratum"))
+    pair_name = None if pair is None else add(*named_values(X, pair, "pair"))
     breakdowns = [add(*named) for named in _breakdowns(X, breakdown)]
     settings = RobustnessSettings(
         by=by_name,
@@ -242,34 +240,21 @@ def assess_robustness(
         pair=pair_name,
         breakdown=",".join(breakdowns) or None,
         resamples=n_resamples,
-        random_seed=_seed(rng),
+        random_seed=seed_from(rng),
     )
     dataset = dataset_from_arrays(
         X,
         y,
-        groups=None if groups is None else _values(X, groups),
-        ids=None if ids is None else _values(X, ids),
+        groups=None if groups is None else named_values(X, groups, "")[1],
+        ids=None if ids is None else named_values(X, ids, "")[1],
         categories=categories,
         features=features,
         exclude=exclude,
         default_preset=TESTED_BY_DEFAULT,
         repeats_allowed_by=pair_name,
     )
+    announce(dataset)
     return assess_dataset(dataset, condition_name, settings, n_jobs)
-
-
-def _values(X: object, given: Category) -> Any:
-    if not isinstance(given, str):
-        return given
-    if not isinstance(X, pd.DataFrame):
-        raise InputError(f"{given!r} names a column, but X is no DataFrame. Pass the values.")
-    return X[require_column(X, given, "X")]
-
-
-def _named(X: object, given: Category, otherwise: str) -> tuple[str, Any]:
-    values = _values(X, given)
-    own = values.name if isinstance(values, pd.Series) else None
-    return own if isinstance(own, str) else otherwise, values
 
 
 def _breakdowns(X: Any, given: Any) -> list[tuple[str, Any]]:
@@ -277,12 +262,7 @@ def _breakdowns(X: Any, given: Any) -> list[tuple[str, Any]]:
         return [(str(name), values) for name, values in given.items()]
     several = isinstance(given, list | tuple) and len(given) != len(X)
     return [
-        _named(X, one, "category") for one in (given if several else [given]) if one is not None
+        named_values(X, one, "category")
+        for one in (given if several else [given])
+        if one is not None
     ]
-
-
-def _seed(rng: np.random.Generator | int | None) -> int:
-    """A number, so that summary.json can record it."""
-    if isinstance(rng, int | np.integer):
-        return int(rng)
-    return int(np.random.default_rng(rng).integers(2**31))

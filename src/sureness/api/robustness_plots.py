@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sureness.api.axes import axes_or_new
 from sureness.catalogue import find_feature
 from sureness.errors import InputError
 from sureness.robustness.analysis import Analysis
@@ -19,7 +20,7 @@ Names = Sequence[str] | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RobustnessPlots:
-    """Each method draws on the caller's axes, and returns them.
+    """Each method draws on the caller's axes, or on new ones, and returns them.
 
     `condition` chooses what is compared with the reference (by default the first), and `stratum`
     where (by default in everyone). `features` chooses the rows (by default all).
@@ -29,7 +30,7 @@ class RobustnessPlots:
 
     def plot_cases(
         self,
-        ax: "Axes",
+        ax: "Axes | None" = None,
         column: str | None = None,
         *,
         condition: object = None,
@@ -45,26 +46,29 @@ class RobustnessPlots:
                 f"The lesions were not counted by {column or 'any column'}. Give it as `breakdown`."
                 + (f" They were counted by: {name_some(known)}." if known else "")
             )
-        return plot_cases(self.analysis, self.analysis.find(condition, stratum), chosen, ax)
+        return plot_cases(
+            self.analysis, self.analysis.find(condition, stratum), chosen, axes_or_new(ax)
+        )
 
     def plot_distribution(
         self,
-        ax: "Axes",
-        feature: str,
+        ax: "Axes | None" = None,
+        feature: str | None = None,
         *,
         cumulative: bool = False,
         condition: object = None,
         stratum: object = None,
     ) -> "Axes":
-        """Figure 4: one feature in each class and condition."""
+        """Figure 4: one feature in each class and condition; by default the most shifted."""
         from sureness.plots.robustness_distributions import plot_distribution
 
-        found, (name,) = self.analysis.find(condition, stratum), self._names([feature])
-        return plot_distribution(self.analysis, found, name, ax, cumulative=cumulative)
+        found = self.analysis.find(condition, stratum)
+        name = self.analysis.examples(found)[0] if feature is None else self._names([feature])[0]
+        return plot_distribution(self.analysis, found, name, axes_or_new(ax), cumulative=cumulative)
 
     def plot_boxes(
         self,
-        ax: "Axes",
+        ax: "Axes | None" = None,
         features: Names = None,
         *,
         condition: object = None,
@@ -74,11 +78,11 @@ class RobustnessPlots:
         from sureness.plots.robustness_distributions import plot_boxes
 
         found = self.analysis.find(condition, stratum)
-        return plot_boxes(self.analysis, found, self._names(features), ax)
+        return plot_boxes(self.analysis, found, self._names(features), axes_or_new(ax))
 
     def plot_ks_tests(
         self,
-        ax: "Axes",
+        ax: "Axes | None" = None,
         features: Names = None,
         *,
         condition: object = None,
@@ -88,17 +92,19 @@ class RobustnessPlots:
         from sureness.plots.robustness_distributions import plot_ks_tests
 
         found = self.analysis.find(condition, stratum)
-        return plot_ks_tests(self.analysis, found, self._names(features), ax)
+        return plot_ks_tests(self.analysis, found, self._names(features), axes_or_new(ax))
 
-    def plot_auc(self, ax: "Axes", *, condition: object = None, stratum: object = None) -> "Axes":
+    def plot_auc(
+        self, ax: "Axes | None" = None, *, condition: object = None, stratum: object = None
+    ) -> "Axes":
         """Figure 7: the AUC in one condition against that in the reference."""
         from sureness.plots.robustness_areas import plot_auc
 
-        return plot_auc(self.analysis, self.analysis.find(condition, stratum), ax)
+        return plot_auc(self.analysis, self.analysis.find(condition, stratum), axes_or_new(ax))
 
     def plot_differences(
         self,
-        ax: "Axes",
+        ax: "Axes | None" = None,
         features: Names = None,
         *,
         condition: object = None,
@@ -109,22 +115,29 @@ class RobustnessPlots:
 
         found = self.analysis.find(condition, stratum)
         names = self.analysis.judged(found) if features is None else self._names(features)
-        return plot_differences(self.analysis, found, names, ax)
+        return plot_differences(self.analysis, found, names, axes_or_new(ax))
 
-    def plot_summary(self, ax: "Axes", features: Names = None) -> "Axes":
+    def plot_summary(self, ax: "Axes | None" = None, features: Names = None) -> "Axes":
         """Figure 8: the outcome of every test in every comparison."""
         from sureness.plots.robustness_areas import plot_summary
 
-        return plot_summary(self.analysis, list(self.analysis.tables), self._names(features), ax)
+        return plot_summary(
+            self.analysis, list(self.analysis.tables), self._names(features), axes_or_new(ax)
+        )
 
     def plot_precision(
-        self, ax: "Axes", *, matched: bool = False, condition: object = None, stratum: object = None
+        self,
+        ax: "Axes | None" = None,
+        *,
+        matched: bool = False,
+        condition: object = None,
+        stratum: object = None,
     ) -> "Axes":
         """Figure 9: average precision against AUC; if `matched`, with classes of one size."""
         from sureness.plots.robustness_areas import plot_precision
 
         found = self.analysis.find(condition, stratum)
-        return plot_precision(self.analysis, found, ax, matched=matched)
+        return plot_precision(self.analysis, found, axes_or_new(ax), matched=matched)
 
     def _names(self, features: Names) -> list[str]:
         values = self.analysis.values

@@ -4,9 +4,10 @@ import json
 import math
 import platform
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -20,6 +21,10 @@ LIBRARIES = ("sureness", "numpy", "scipy", "pandas", "scikit-learn", "numba", "p
 
 
 class Saveable(Protocol):
+    kind: ClassVar[str]
+    own_files: ClassVar[tuple[str, ...]]
+    """Patterns of all that this kind of result can write, and so replaces."""
+
     def files(self) -> Mapping[str, bytes]:
         """Tables and models, by file name."""
 
@@ -40,6 +45,7 @@ def save_results(
     """Write the results' files, summary.json and, if asked, the report with its figures."""
     summary: dict[str, Any] = {
         "format": FORMAT,
+        "analyses": [result.kind for result in results],
         "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
         "inputs": [{"name": path.name, "sha256": file_hash(path)} for path in folder.inputs],
     }
@@ -49,11 +55,26 @@ def save_results(
         summary |= result.summary()
     files["summary.json"] = json_bytes(summary)
     folder.check(*files, *(["report.html"] if report else []))
-    folder.discard("report.html")  # it would describe an earlier run
+    _keep_other_analyses(folder, summary["analyses"])
+    outdated = ["report.html", *(pattern for result in results for pattern in result.own_files)]
+    for name in folder.names():
+        if name not in files and any(fnmatchcase(name, pattern) for pattern in outdated):
+            folder.discard(name)
     for name, content in files.items():
         folder.write(name, content)
     if report:
         _write_report(folder, [result.section() for result in results], banner)
+
+
+def _keep_other_analyses(folder: OutputFolder, analyses: list[str]) -> None:
+    """Results that are not replaced keep their report and summary, under longer names."""
+    if not folder.holds("summary.json"):
+        return
+    earlier = json.loads((folder.path / "summary.json").read_bytes())["analyses"]
+    if not set(earlier) <= set(analyses):
+        for name in filter(folder.holds, ("summary.json", "report.html")):
+            longer = name.replace(".", f"-{'-'.join(earlier)}.")
+            folder.write(longer, (folder.path / name).read_bytes())
 
 
 def json_bytes(entries: Mapping[str, Any]) -> bytes:

@@ -37,8 +37,7 @@ def evaluate(
     """
     from sureness.api.evaluation import evaluate_dataset, load_for_prediction
     from sureness.api.saving import save_results
-    from sureness.cli.closing import print_written
-    from sureness.cli.printing import print_dataset, print_left_out
+    from sureness.cli.printing import print_dataset, print_left_out, print_written
     from sureness.files import OutputFolder
     from sureness.parallel import cluster
     from sureness.tables.loading import load_dataset

@@ -41,7 +41,7 @@ def extract(
         A second table whose columns are joined by identifier.
     """
     from sureness.api.extraction import extract_to
-    from sureness.cli.printing import print_lines
+    from sureness.cli.printing import print_written
     from sureness.parallel import cluster
 
     workers = workers or Workers()
@@ -57,7 +57,7 @@ def extract(
             n_jobs=workers.jobs,
         )
     print_extraction(extraction)
-    print_lines([f"Wrote {out / ('features.csv' if no_report else 'report.html')}"], sys.stderr)
+    print_written(out, report=not no_report)
     return 1 if extraction.n_failed else 0
 
 

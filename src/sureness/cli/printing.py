@@ -4,6 +4,7 @@ import math
 import numbers
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from rich.cells import cell_len
@@ -63,6 +64,10 @@ def print_table(frame: "pd.DataFrame", title: str) -> None:
     if len(frame) > _MOST_ROWS:
         lines.append(f"... and {len(frame) - _MOST_ROWS:,} more rows")
     print_lines(lines, sys.stdout)
+
+
+def print_written(out: Path, *, report: bool) -> None:
+    print_lines([f"Report: {out / 'report.html'}" if report else f"Results: {out}"], sys.stderr)
 
 
 def print_lines(lines: Iterable[str], stream: TextIO) -> None:

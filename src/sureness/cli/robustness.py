@@ -1,6 +1,5 @@
 """`sureness robustness`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,7 +35,7 @@ def robustness(
     """
     from sureness.api.robustness import FILES, assess_dataset, load_conditions
     from sureness.api.saving import save_results
-    from sureness.cli.printing import print_dataset, print_lines
+    from sureness.cli.printing import print_dataset, print_written
     from sureness.files import OutputFolder
 
     settings = settings or RobustnessSettings()
@@ -48,7 +47,7 @@ def robustness(
         result = assess_dataset(dataset, condition, settings, jobs)
         save_results(folder, [result], report=not no_report)
     print_robustness(result)
-    print_lines([f"Wrote {out / (FILES[0] if no_report else 'report.html')}"], sys.stderr)
+    print_written(out, report=not no_report)
     return 0
 
 

@@ -44,8 +44,7 @@ def run(
 
 def print_run(result: "Run", out: Path, *, report: bool) -> int:
     """Print each step's results, and return the exit status."""
-    from sureness.cli.closing import print_written
-    from sureness.cli.printing import print_dataset
+    from sureness.cli.printing import print_dataset, print_written
 
     if result.extraction:
         print_extraction(result.extraction)

@@ -50,7 +50,7 @@ def summarize(
         Column of an acquisition condition, to show how much of the AUC it could explain.
     """
     from sureness.api import outside
-    from sureness.cli.closing import print_written
+    from sureness.cli.printing import print_written
 
     result = outside.summarize(
         outputs,

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sureness.evaluation.intervals import LEVELS, Flags, Floats
+from sureness.evaluation.intervals import Flags, Floats
 from sureness.stats.binormal import BinormalFit, BinormalFits, fit_binormal_rows
+from sureness.stats.percentiles import LEVELS
 
 BOOTSTRAP_TEST_SHARES = (0.25, 0.45)
 """A bootstrap leaves out about 0.368 of the lesions, on which the weights of 0.632+ rest."""

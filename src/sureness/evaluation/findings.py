@@ -17,6 +17,7 @@ ENOUGH_TESTS = 100
 SHORTFALL = 0.05
 """A gap of more than this from the target sensitivity is worth a note."""
 PREVALENCE_GAP = 0.1
+AUC_GAP = 0.05
 MOST_COMPARED = 3
 CAUSES = {
     "steadier": "It also ranks the lesions more steadily, so the advantage is not one of scale.",
@@ -203,6 +204,12 @@ def _doubts(name: str, one: Performance, analysis: Analysis, built_in: bool) -> 
         yield (
             f"{name} gives the same output to {one.tied:.0%} of pairs of test lesions. Ties carry "
             "no order, so its rank sureness is too high to compare with others'."
+        )
+    gap = one.intervals["auc"].median - one.intervals["oob_wilcoxon_auc"].median
+    if gap > AUC_GAP:
+        yield (
+            f"The 0.632+ AUC of {name} is {gap:.2f} above its test-set Wilcoxon AUC. With few "
+            "lesions or little signal it is optimistic, so report both."
         )
     mean, prevalence = one.calibration.mean_output, analysis.bootstrap.cohort_prevalence
     if abs(mean - prevalence) > PREVALENCE_GAP and not built_in:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sureness.evaluation.bootstrap import Bootstrap
-from sureness.evaluation.intervals import Flags, Floats, Interval, percentiles, share
+from sureness.evaluation.intervals import Flags, Floats, Interval, share
 from sureness.evaluation.packing import chunks, pack, probability
+from sureness.stats.percentiles import percentiles
 from sureness.stats.thresholds import sensitivity_thresholds
 
 N_STEPS = 200

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sureness.evaluation.intervals import TAIL, Flags, Floats, sorted_percentiles
+from sureness.evaluation.intervals import Flags, Floats
 from sureness.evaluation.packing import chunks, pack, probability
 from sureness.jit import kernel
 from sureness.parallel import spread
+from sureness.stats.percentiles import TAIL, sorted_percentiles
 
 FEWEST_TESTS = 2
 """One output has no spread, and would look perfectly sure."""

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from sureness.classifiers.linear import LinearModels
-from sureness.evaluation.intervals import Floats, sorted_percentiles
+from sureness.evaluation.intervals import Floats
 from sureness.evaluation.model import StoredModel
 from sureness.evaluation.packing import chunks, probability
 from sureness.evaluation.repeatability import FEWEST_TESTS
+from sureness.stats.percentiles import sorted_percentiles
 
 DISCLAIMER = "This is research software, not a medical device. Do not base patient care on it."
 

@@ -15,6 +15,7 @@ from sureness.stats.areas_difference import Difference
 from sureness.stats.delong import Areas, delong_areas, delong_p
 from sureness.stats.holm import ALPHA
 from sureness.stats.ks import clustered_ks, exact_ks
+from sureness.stats.percentiles import sorted_percentiles
 from sureness.stats.resampling import FEWEST_IN_CLASS
 
 Fields = dict[str, NDArray[Any]]
@@ -174,17 +175,7 @@ class _Batch:
 
 
 def _interval(name: str, drawn: NDArray[np.float64]) -> Fields:
-    """Sorts each row in place. As np.nanquantile, in a small part of the time."""
+    """Sorts each row in place."""
     drawn.sort(axis=1)
-    rows, last = (
-        np.arange(len(drawn)),
-        np.array([max(row.searchsorted(np.nan) - 1, 0) for row in drawn]),
-    )
-    place = np.array([[0.5], [ALPHA / 2], [1 - ALPHA / 2]]) * last
-    below = place.astype(np.intp)
-    low, high = drawn[rows, below], drawn[rows, np.minimum(below + 1, last)]
-    return dict(
-        zip(
-            (name, f"{name}_low", f"{name}_high"), low + (high - low) * (place - below), strict=True
-        )
-    )
+    found = sorted_percentiles(drawn, np.array([row.searchsorted(np.nan) for row in drawn]))
+    return dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))

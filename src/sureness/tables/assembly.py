@@ -173,7 +173,10 @@ def _check_repeats(
     if plan.pair is not None:
         units.append(to_levels(rows.table, plan.pair)[rows.kept])
     if rows.id_column is not None:
-        remedy = "or, if these are different patients, name a unique column with --id"
+        remedy = (
+            "or, if these are different patients, name a unique column with --id. In `robustness`, "
+            "--pair names the same lesion under different conditions"
+        )
         check_independent(rows, rows.id_column, units, remedy)
     for name in others:
         # A column "case" with two values is an outcome.
