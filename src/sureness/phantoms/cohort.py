@@ -10,7 +10,8 @@ from typing import NamedTuple
 import nibabel
 import numpy as np
 from isal import igzip
-from scipy.special import expit
+from numpy.typing import NDArray
+from scipy.special import expit, ndtri
 
 from sureness.files import OutputFolder
 from sureness.image import LPS_TO_RAS, Study
@@ -26,7 +27,7 @@ GROUPS = {
 }
 """Shares of the cohort. As in the clinic, cancers are more often biopsied before their MRI."""
 
-SEPARATION = np.array([0.6, 1.0, 0.8, 1.0, 0.7])
+SEPARATION = np.array([0.55, 0.95, 0.75, 0.95, 0.65])
 """How far cancers lie from benign masses, in standard deviations of each trait of `_draw_mass`."""
 
 SCAN = Scan(margin_mm=(80.0, 80.0, 14.0))
@@ -45,13 +46,15 @@ def phantom_cohort(n_lesions: int, rng: np.random.Generator | int = 0) -> Iterat
     groups = list(GROUPS)
     ranks = (rng.permutation(n_lesions) + 0.5) / n_lesions
     members = np.searchsorted(np.cumsum(list(GROUPS.values())), ranks)
-    for n, (group, own) in enumerate(zip(members, rng.spawn(n_lesions), strict=True), 1):
-        diagnosis, condition = groups[group]
-        mass = _draw_mass(diagnosis == "malignant", own)
+    malignant = np.array([diagnosis == "malignant" for diagnosis, _ in groups])[members]
+    traits = _draw_traits(malignant, rng)
+    for n, own in enumerate(rng.spawn(n_lesions)):
+        diagnosis, condition = groups[members[n]]
+        mass = _draw_mass(traits[n], own)
         if condition == "after":
             mass = _biopsied(mass)
         phantom = make_phantom(mass, _draw_breast(own), SCAN, rng=own)
-        yield PhantomCase(f"phantom-{n:03}", diagnosis, condition, phantom)
+        yield PhantomCase(f"phantom-{n + 1:03}", diagnosis, condition, phantom)
 
 
 def write_cohort(folder: OutputFolder, n_lesions: int, rng: np.random.Generator | int = 0) -> Path:
@@ -69,8 +72,16 @@ def write_cohort(folder: OutputFolder, n_lesions: int, rng: np.random.Generator 
     return folder.path / "manifest.csv"
 
 
-def _draw_mass(malignant: bool, rng: np.random.Generator) -> Mass:
-    traits = rng.standard_normal(5) + SEPARATION * (malignant - 0.5)
+def _draw_traits(malignant: NDArray[np.bool_], rng: np.random.Generator) -> NDArray[np.float64]:
+    """Each class takes evenly spaced quantiles in random order, so every cohort is as separable."""
+    traits = np.outer(malignant - 0.5, SEPARATION)
+    for members in (malignant, ~malignant):
+        ranks = rng.random(traits[members].shape).argsort(axis=0)
+        traits[members] += ndtri((ranks + 0.5) / len(ranks))
+    return traits
+
+
+def _draw_mass(traits: NDArray[np.float64], rng: np.random.Generator) -> Mass:
     size, shape, speed, washout, texture = traits
     return Mass(
         diameter_mm=float(np.clip(15 * np.exp(0.28 * size), 8, 32)),

@@ -10,9 +10,6 @@ from sureness.segmentation.body import Body
 from sureness.segmentation.branches import Outline
 from sureness.segmentation.morphology import depth_mm, extent_mm, is_near, part_in
 
-WIDE_MM = 50.0
-"""Few masses are wider, while parenchyma usually is."""
-
 
 def doubts(
     found: Outline,
@@ -40,14 +37,18 @@ def doubts(
         yield "The enhancement is slow and weak, like that of normal parenchyma."
     if found.cut_voxels > 0.3 * voxels:
         yield "A vessel or other enhancing tissue adjoins the lesion, and was cut off."
+    if voxels > 2.5 * np.count_nonzero(body.region.cropped):
+        yield "Most of the outline is thin branches, which were taken for spicules."
     if (hollow := 1 - np.count_nonzero(found.enhancing) / voxels) > 2 / 3:
         yield f"{hollow:.0%} of the volume does not enhance, and was included as a rim's centre."
-    if extent_mm(lesion) > WIDE_MM and body.fading < 0.7:
+    if is_sprawling(lesion) and body.fading < 0.7:
         yield f"The outline spread into tissue that enhances {body.fading:.0%} as much as the seed."
     if extent_mm(lesion) > 120:
         yield f"The outline is {extent_mm(lesion):.0f} mm across."
-    if voxels < 30 or min(lesion.cropped.shape) == 1:
-        yield f"The lesion is only {voxels} voxel(s), too small or flat for this voxel size."
+    if voxels < 30:
+        yield f"The lesion is only {voxels} voxel(s), too small for this voxel size."
+    elif min(lesion.cropped.shape) == 1:
+        yield "The lesion lies in one slice."
     elif is_slender(body.region):
         yield "The outline is long and thin, like a vessel or skin."
 
@@ -55,6 +56,12 @@ def doubts(
 def is_sluggish(enhancement: NDArray[np.float32]) -> bool:
     """As normal parenchyma is."""
     return bool(enhancement[0] < 0.5 and enhancement.max() < 1)
+
+
+def is_sprawling(lesion: Lesion) -> bool:
+    """Wide, and not a compact mass: a ball fills half of its box."""
+    loose = lesion.cropped.mean() < 0.3 or _reaches(lesion.box, lesion.grid.box)
+    return extent_mm(lesion) > 50 and bool(loose)
 
 
 def _reaches(inner: Box, outer: Box) -> bool:

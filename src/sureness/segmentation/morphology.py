@@ -125,7 +125,7 @@ def extent_mm(region: Lesion) -> float:
 
 def ringed(mask: Mask, spacing: Spacing) -> Mask:
     """What the mask encloses within a slice. Slices lie across the last of the coarsest axes."""
-    across = 2 - int(np.argmax(spacing[::-1].round(3)))
+    across = 2 - int(np.argmax(spacing[::-1]))
     in_plane = ndimage.generate_binary_structure(3, 1)
     np.moveaxis(in_plane, across, 0)[::2] = False
     parts, _ = ndimage.label(~mask, in_plane)

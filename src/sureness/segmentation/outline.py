@@ -11,7 +11,7 @@ from sureness.image import Box, Lesion
 from sureness.segmentation.body import Body, find_body
 from sureness.segmentation.bounds import Bounds
 from sureness.segmentation.branches import add_spicules
-from sureness.segmentation.doubts import WIDE_MM, doubts, is_slender, is_sluggish
+from sureness.segmentation.doubts import doubts, is_slender, is_sluggish, is_sprawling
 from sureness.segmentation.morphology import extent_mm, is_near, part_in
 from sureness.segmentation.skin import skin_and_nipple
 from sureness.segmentation.starts import SEED_REACH_MM, Start, starts, too_far
@@ -20,7 +20,7 @@ from sureness.segmentation.upright import Upright
 
 def outline(view: Upright, seed: Lesion, box: Box | None, min_enhancement: float) -> Lesion:
     """The lesion from the first start that gives one. The seed is a region of one voxel."""
-    for start in starts(view, seed, box):
+    for start in starts(view, seed, box, min_enhancement):
         try:
             return _outline_from(start, view, seed, box, min_enhancement)
         except LesionError as error:
@@ -63,7 +63,7 @@ def _check_is_mass(
         raise too_far()
     if not part_in(seed, lesion) and is_slender(body.region):
         raise LesionError("only a vessel or skin enhances near it. Move the seed, or draw a box.")
-    if is_sluggish(enhancement) and extent_mm(lesion) > WIDE_MM:
+    if is_sluggish(enhancement) and is_sprawling(lesion):
         raise LesionError(
             f"the tissue there enhances slowly, by {enhancement.max():.0%}, over "
             f"{extent_mm(lesion):.0f} mm, as normal parenchyma does. "

@@ -36,11 +36,11 @@ def segment(
     box = None
     if corners_ras is not None:
         corners = _points(corners_ras, "corners_ras", 2)
-        box = _holding(view.grid, corners)
+        box = _holding(view.placed, corners)
         if any(side.start >= side.stop for side in box):
-            raise LesionError(f"The box is outside the image, which spans {_extent(view.grid)}.")
+            raise LesionError(f"The box is outside the image, which spans {_extent(view.placed)}.")
         if seed is None:
-            seed = view.grid.to_ras([(side.start + side.stop - 1) / 2 for side in box])
+            seed = view.placed.to_ras([(side.start + side.stop - 1) / 2 for side in box])
     if seed is None:
         raise InputError("No seed was given. Give seed_lps, seed_ras, seed_voxel or corners_ras.")
     try:
@@ -52,9 +52,9 @@ def segment(
 
 
 def _segment_at(view: Upright, seed_ras: Point, box: Box | None, min_enhancement: float) -> Lesion:
-    at_seed = _holding(view.grid, seed_ras[None])
+    at_seed = _holding(view.placed, seed_ras[None])
     if any(side.start >= side.stop for side in at_seed):
-        raise LesionError(f"the seed is outside the image, which spans {_extent(view.grid)}.")
+        raise LesionError(f"the seed is outside the image, which spans {_extent(view.placed)}.")
     if box and enclosing(box, at_seed) != box:
         raise LesionError("the seed is outside the box. Move one of them.")
     seed = Lesion(view.grid, at_seed, np.ones((1, 1, 1), bool))
@@ -98,7 +98,12 @@ def _points(given: ArrayLike, name: str, ndim: int) -> Point:
         points = np.asarray(given, float)
     except (TypeError, ValueError):
         raise fault from None
-    if points.ndim != ndim or points.shape[-1] != 3 or not np.isfinite(points).all():
+    if (
+        points.ndim != ndim
+        or points.shape[-1] != 3
+        or not points.size
+        or not np.isfinite(points).all()
+    ):
         raise fault
     return points
 

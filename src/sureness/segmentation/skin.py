@@ -1,6 +1,7 @@
 """Skin and nipple enhance as lesions do, so they are known by the air beside them."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from sureness.image import Lesion
@@ -37,8 +38,11 @@ def skin_and_nipple(view: Upright, body: Body) -> Lesion | None:
         return None
     patch = view.read(around(Lesion.from_mask(shallow, view.grid, patch.box), BULGE_MM + 3))
     air = _air(patch, tissue_signal, spacing)
+    breast = opened(~air, BULGE_MM, spacing)
+    if not breast.any():  # the dark lies all around the lesion, and so is fat
+        return None
     share = body.classes.share(patch.gain)
-    nipple = _nipple(air, share > FAINT, spacing)
+    nipple = _nipple(~air & ~breast, ~air & (_smooth(share, spacing) > FAINT), spacing)
     clear = ~within(seen_in(body.region, patch.box) | nipple, 2.1, spacing)
     found = nipple | _skin(air, share > 0.5, clear, spacing)
     return Lesion.from_mask(found, view.grid, patch.box) if found.any() else None
@@ -47,7 +51,7 @@ def skin_and_nipple(view: Upright, body: Body) -> Lesion | None:
 def _air(patch: Patch, tissue_signal: float, spacing: Spacing) -> Mask:
     """Open space that holds only noise. Suppressed fat is dark too, but rises above the noise."""
     signal = patch.baseline + patch.gain.sum(axis=0) / (len(patch.gain) + 1)
-    smooth = ndimage.uniform_filter(signal, np.where(spacing < 1.3, 3, 1))
+    smooth = _smooth(signal, spacing)
     darkest = smooth <= np.quantile(smooth.ravel()[::7], 0.02)
     level = smooth[darkest].mean()
     noise = patch.gain[0][darkest].std() / np.sqrt(2)
@@ -60,12 +64,15 @@ def _air(patch: Patch, tissue_signal: float, spacing: Spacing) -> Mask:
     return within(air, 0.7, spacing) & (signal < 0.5 * tissue_signal)
 
 
-def _nipple(air: Mask, enhancing: Mask, spacing: Spacing) -> Mask:
+def _smooth(image: NDArray[np.float32], spacing: Spacing) -> NDArray[np.float32]:
+    return ndimage.uniform_filter(image, np.where(spacing < 1.3, 3, 1))
+
+
+def _nipple(bulges: Mask, enhancing: Mask, spacing: Spacing) -> Mask:
     """A bulge into the air, with its root: the largest enhancing ball that is centred in it."""
-    bulges = ~air & ~opened(~air, BULGE_MM, spacing)
-    radii = depth_mm(enhancing & ~air, 8.1, spacing) * within(bulges, 1.1, spacing)
+    radii = depth_mm(enhancing, 8.1, spacing) * within(bulges, 1.1, spacing)
     if radii.max() < VESSEL_RADIUS_MM:
-        return np.zeros_like(air)
+        return np.zeros_like(bulges)
     ball = within(radii == radii.max(), float(radii.max()), spacing)
     return ball | touching(bulges, ball)
 

@@ -37,7 +37,7 @@ def too_far() -> LesionError:
     )
 
 
-def starts(view: Upright, seed: Lesion, box: Box | None) -> Iterator[Start]:
+def starts(view: Upright, seed: Lesion, box: Box | None, min_enhancement: float) -> Iterator[Start]:
     """The most likely first. Later ones cost more, and are not computed unless asked for."""
     patch = view.read(around(seed, SEED_REACH_MM + 1))
     at_seed = seen_in(seed, patch.box)
@@ -46,7 +46,7 @@ def starts(view: Upright, seed: Lesion, box: Box | None) -> Iterator[Start]:
     convincing = own.clear and own.enhancement >= CONVINCING
     if not convincing:
         nearby = _brightest(view, patch, within(at_seed, SEED_REACH_MM, spacing), 0.05)
-        yield from _rim(view, seed, own)
+        yield from _rim(view, seed, own, min_enhancement)
         if nearby.classes.lesion.mean() > 1.5 * own.classes.lesion.mean():
             yield nearby
     if box and not convincing:
@@ -57,7 +57,7 @@ def starts(view: Upright, seed: Lesion, box: Box | None) -> Iterator[Start]:
 
 def _brightest(view: Upright, patch: Patch, among: Mask, fraction: float) -> Start:
     # A median over 2 mm passes over noise and fine vessels.
-    size = 2 * (1.1 // view.grid.spacing_mm).astype(int).clip(max=1) + 1
+    size = np.where(view.grid.spacing_mm <= 1.1, 3, 1)
     unfiltered = patch.gain.mean(axis=0)
     gain = ndimage.median_filter(unfiltered, size)
     spot = among & (gain >= np.quantile(gain[among], 1 - fraction))
@@ -65,13 +65,13 @@ def _brightest(view: Upright, patch: Patch, among: Mask, fraction: float) -> Sta
     classes = Classes.split_at(patch.curves(voxels).mean(axis=0), FIRST_LEVEL)
     anchor = Lesion.from_mask(spot, view.grid, patch.box)
     # The lower quartile of a difference's size is 0.45 of the noise, and passes over edges.
-    lines = np.moveaxis(unfiltered, int(view.grid.spacing_mm.round(3).argmin()), 0)
+    lines = np.moveaxis(unfiltered, int(view.grid.spacing_mm.argmin()), 0)
     noise = np.quantile(np.abs(lines - np.roll(lines, 2, axis=0)), 0.25) / 0.45
     clear = bool(classes.lesion.mean() > 3 * noise)
     return Start(anchor, classes, float(patch.enhancement(voxels).max()), clear)
 
 
-def _rim(view: Upright, seed: Lesion, centre: Start) -> Iterator[Start]:
+def _rim(view: Upright, seed: Lesion, centre: Start, min_enhancement: float) -> Iterator[Start]:
     """The nearest wall that two in three rays from the seed meet, at twice the seed's gain."""
     floor = centre.classes.lesion.mean()
     for reach_mm in (15.1, 30.1, 60.1, 100.1):
@@ -86,7 +86,7 @@ def _rim(view: Upright, seed: Lesion, centre: Start) -> Iterator[Start]:
         # Noise alone peaks at 2.5 standard deviations along a ray.
         noise = np.subtract(*np.quantile(gain[:, : max(gain.shape[1] // 4, 4)], [0.5, 0.16]))
         clear = bool(level > max(2 * floor, floor + 5 * noise))
-        if clear and enhancement >= CONVINCING and len(met) >= 2 / 3 * N_RAYS:
+        if clear and enhancement >= min_enhancement and len(met) >= 2 / 3 * N_RAYS:
             wall = seen_in(seed, patch.box).copy()
             wall.flat[rays[met][np.arange(rays.shape[1]) <= walls[met].argmax(axis=1)[:, None]]] = (
                 True

@@ -42,7 +42,10 @@ class Upright:
         affine = study.affine[:, (*self._axes, 3)]
         affine[:, 3] += affine[:, :3] @ np.where(signs < 0, np.subtract(shape, 1), 0)
         affine[:, :3] *= signs
-        self.grid = Grid(shape, affine)
+        self.placed = Grid(shape, affine)
+        """For coordinates."""
+        self.grid = Grid(shape, np.diag([*self.placed.spacing_mm.round(4), 1]))
+        """For lengths, which must not depend on the precision that a file format keeps."""
         self._widest: Patch | None = None
 
     def read(self, box: Box) -> Patch:
