@@ -8,6 +8,7 @@ from .api.outside import summarize as summarize
 from .api.pipeline import run as run
 from .api.prediction import Model as Model
 from .api.prediction import load_model as load_model
+from .api.robustness import Robustness as Robustness
 from .api.robustness import assess_robustness as assess_robustness
 from .classifiers.estimators import CalibratedSVM as CalibratedSVM
 from .classifiers.estimators import StepwiseLDA as StepwiseLDA

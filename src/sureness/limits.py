@@ -27,6 +27,7 @@ CELLS = Limit(100_000_000, "cells")
 TABLE_BYTES = Limit(2**29, "bytes or more when unpacked")
 RESAMPLES = Limit(1_000_000, "resamples")
 OUTPUTS = Limit(250_000_000, "outputs (resamples times lesions)")
+OUTPUT_ROWS = Limit(50_000_000, "rows of outputs")
 ARCHIVE_BYTES = Limit(2**35, "bytes of arrays")
 COUNTS = Limit(1_000_000_000, "draws (resamples times lesions)")
 

@@ -28,11 +28,12 @@ METRIC_STYLES = {
 
 
 def plot_roc(analysis: Analysis, ax: Axes) -> Axes:
-    """The curves of the resamples at the median AUC, shaded between those at its limits."""
+    """The curves of the resamples at the median AUC, shaded out to those at its limits."""
     fpf = np.linspace(0, 1, 151) ** 3  # dense where the curves are steep
     for index, (name, one) in enumerate(analysis.classifiers.items()):
         style = series_style(index)
-        middle, low, high = (fit.curve(fpf) for fit in one.auc.curves())
+        curves = np.array([fit.curve(fpf) for fit in one.auc.curves()])
+        middle, low, high = curves[0], curves.min(axis=0), curves.max(axis=0)  # they can cross
         auc = one.intervals["auc" if one.intervals["auc"].known else "oob_binormal_auc"]
         ax.fill_between(fpf, low, high, color=style["color"], alpha=0.14, linewidth=0)
         ax.plot(fpf, middle, label=f"{name_of(name)}: {auc.text()}", **style)

@@ -55,7 +55,9 @@ def evaluation_section(
         "median": median,
         "mean": known_mean,
     }
-    return Section("evaluation.html", context, evaluation_figures(analysis))
+    return Section(
+        "Classification and sureness", "evaluation.html", context, evaluation_figures(analysis)
+    )
 
 
 def _surely_wrong(analysis: Analysis) -> list[dict[str, Any]]:

@@ -80,4 +80,4 @@ def extraction_section(
         "settings": settings,
         "remarks": notes,
     }
-    return Section("extraction.html", context, figures)
+    return Section("Outlines", "extraction.html", context, figures)

@@ -29,7 +29,12 @@ def render_page(
         for section in sections
     ]
     page = templates.get_template("report.html")
-    return page.render(parts=parts, banner=banner, version=version("sureness"))
+    return page.render(
+        parts=parts,
+        titles=[section.title for section in sections],
+        banner=banner,
+        version=version("sureness"),
+    )
 
 
 def _number(value: float | None, digits: int = 3) -> str:

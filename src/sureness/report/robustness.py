@@ -42,7 +42,7 @@ def robustness_section(analysis: Analysis) -> Section:
         "rows": {comparison: _rows(analysis, comparison, shown) for comparison in pictured},
         "tags": feature_tags(analysis),
     }
-    return Section("robustness.html", context, drawings)
+    return Section("Robustness", "robustness.html", context, drawings)
 
 
 def _table_1(cases: pd.DataFrame) -> dict[str, dict[str, list[tuple[int, float]]]]:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 @dataclass(frozen=True)
 class Section:
+    title: str
     template: str
     """A template with three macros: `findings()` in plain words, `body()` and `methods()`."""
     context: Mapping[str, Any]
