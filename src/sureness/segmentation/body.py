@@ -17,9 +17,9 @@ from sureness.segmentation.morphology import (
     enclosing,
     extent_mm,
     filled,
-    is_near,
     opened,
     part_in,
+    part_near,
     ringed,
     touching,
     within,
@@ -58,7 +58,7 @@ def find_body(view: Upright, start: Start, bounds: Bounds) -> Body:
         if not (body & enhancing).any():
             raise LesionError("nothing there enhances more than its surroundings.")
         region = Lesion.from_mask(body, view.grid, patch.box)
-        if not (part_in(start.anchor, region) or is_near(start.anchor, region, SEED_REACH_MM)):
+        if not (part_in(start.anchor, region) or part_near(start.anchor, region, SEED_REACH_MM)):
             raise too_far()
         if extent_mm(region) > start.largest_mm:
             raise LesionError(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sureness.image import Box, Lesion
 from sureness.segmentation.body import Body
 from sureness.segmentation.branches import Outline
-from sureness.segmentation.morphology import depth_mm, extent_mm, is_near, part_in
+from sureness.segmentation.morphology import depth_mm, extent_mm, part_in, part_near
 
 
 def doubts(
@@ -27,7 +27,7 @@ def doubts(
         yield "The outline reaches the edge of the box."
     if not box and not part_in(seed, lesion):
         yield "The seed lies just outside the outline."
-    if skin and is_near(lesion, skin, 0.6 * lesion.grid.spacing_mm.min()):
+    if skin and part_near(lesion, skin, 2.1) > 0.08:
         yield "The lesion adjoins enhancing skin or nipple, with no edge between them."
     if not body.settled:
         yield "The outline did not settle: the lesion has no clear edge."
@@ -37,7 +37,7 @@ def doubts(
         yield "The enhancement is slow and weak, like that of normal parenchyma."
     if found.cut_voxels > 0.3 * voxels:
         yield "A vessel or other enhancing tissue adjoins the lesion, and was cut off."
-    if voxels > 2.5 * np.count_nonzero(body.region.cropped):
+    if voxels > 3 * np.count_nonzero(body.region.cropped):
         yield "Most of the outline is thin branches, which were taken for spicules."
     if (hollow := 1 - np.count_nonzero(found.enhancing) / voxels) > 2 / 3:
         yield f"{hollow:.0%} of the volume does not enhance, and was included as a rim's centre."

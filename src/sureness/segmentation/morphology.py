@@ -112,10 +112,11 @@ def part_in(region: Lesion, other: Lesion) -> float:
     return float(seen_in(other, region.box)[region.cropped].mean())
 
 
-def is_near(region: Lesion, other: Lesion, reach_mm: float) -> bool:
+def part_near(region: Lesion, other: Lesion, reach_mm: float) -> float:
+    """The share of a region's voxels that lie within reach of another."""
     box = around(region, reach_mm)
-    near = within(region.mask_in(box), reach_mm, region.grid.spacing_mm)
-    return bool((near & seen_in(other, box)).any())
+    near = within(seen_in(other, box), reach_mm, region.grid.spacing_mm)
+    return float(near[region.mask_in(box)].mean())
 
 
 def extent_mm(region: Lesion) -> float:

@@ -12,7 +12,7 @@ from sureness.segmentation.body import Body, find_body
 from sureness.segmentation.bounds import Bounds
 from sureness.segmentation.branches import add_spicules
 from sureness.segmentation.doubts import doubts, is_slender, is_sluggish, is_sprawling
-from sureness.segmentation.morphology import extent_mm, is_near, part_in
+from sureness.segmentation.morphology import extent_mm, part_in, part_near
 from sureness.segmentation.skin import skin_and_nipple
 from sureness.segmentation.starts import SEED_REACH_MM, Start, starts, too_far
 from sureness.segmentation.upright import Upright
@@ -59,7 +59,7 @@ def _check_is_mass(
     lesion: Lesion, body: Body, seed: Lesion, enhancement: NDArray[np.float32]
 ) -> None:
     """Refuse what a stray seed finds. A box shows that the user means it."""
-    if not is_near(seed, lesion, SEED_REACH_MM):
+    if not part_near(seed, lesion, SEED_REACH_MM):
         raise too_far()
     if not part_in(seed, lesion) and is_slender(body.region):
         raise LesionError("only a vessel or skin enhances near it. Move the seed, or draw a box.")
