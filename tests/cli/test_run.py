@@ -30,7 +30,10 @@ def test_the_demo_has_all_three_analyses_and_says_that_it_is_synthetic(tmp_path)
     out = tmp_path / "sureness-demo"
     summary = json.loads((out / "summary.json").read_bytes())
     assert len(summary["features"]) == 38 and len(summary["robustness"]["features"]) == 34
-    assert summary["size_baseline"] and set(summary["conditions"]["levels"]) == {"before", "after"}
+    assert summary["size_baseline"] and set(summary["conditions"]["levels"]) == {
+        "pre-biopsy",
+        "post-biopsy",
+    }
     assert len(pd.read_csv(out / "lesions.csv")) == len(list((out / "masks").iterdir())) == 40
     assert "These data are synthetic" in (out / "report.html").read_text(encoding="utf-8")
 

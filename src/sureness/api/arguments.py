@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from sureness.catalogue import ACQUISITION_COLUMNS
 from sureness.errors import InputError
 from sureness.progress import console
 from sureness.tables.cells import listed
@@ -36,7 +37,8 @@ def named_values(X: object, given: Category, default_name: str) -> tuple[str, Ar
 
 def announce(dataset: Dataset) -> None:
     """Say on standard error which rows and columns an analysis leaves out."""
-    unused = [pair for pair in dataset.roles.items() if pair[1].startswith(NOT_USED)]
+    ours = ("status", "notes", *ACQUISITION_COLUMNS)  # which nobody takes for features
+    unused = [(n, r) for n, r in dataset.roles.items() if r.startswith(NOT_USED) and n not in ours]
     for role, names in by_reason(unused).items():
         console.print(f"Columns {role}: {listed(names)}.")
     for reason, ids in dataset.left_out_by_reason().items():

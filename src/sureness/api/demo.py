@@ -43,7 +43,9 @@ def demo(
     """
     inputs = Path(out) / "data"
     if data == "phantoms":
-        settings = PipelineSettings(condition="biopsy", resamples=n_resamples, random_seed=rng)
+        settings = PipelineSettings(
+            condition="biopsy", reference="pre-biopsy", resamples=n_resamples, random_seed=rng
+        )
         manifest = write_phantoms(inputs, n_lesions, rng)
         return run_pipeline(
             manifest, Path(out), DIAGNOSIS, settings, report=report, n_jobs=n_jobs, banner=SYNTHETIC

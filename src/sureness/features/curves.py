@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from sureness.clustering import fuzzy_c_means
 from sureness.features.values import NOT_FINITE, Undefined
+from sureness.progress import console
 
 VOXELS_PER_CLASS = 80
+MINUTES_OF_WORK = 250_000
 DARKEST_BASELINE = 0.1
 """As a share of the lesion's median. Below it, noise turns into large enhancement."""
 
@@ -35,6 +37,8 @@ def find_curves(signal: NDArray[np.float32], n_jobs: int) -> Curves | Undefined:
     n_classes = min(len(voxels), max(2, len(voxels) // VOXELS_PER_CLASS))
     bounds = np.arange(n_classes + 1) * len(voxels) // n_classes
     start = np.add.reduceat(voxels, bounds[:-1]) / np.diff(bounds)[:, None]
+    if len(voxels) > MINUTES_OF_WORK:
+        console.print(f"Clustering the curves of {len(voxels):,} voxels. This takes minutes.")
     clusters = fuzzy_c_means(voxels, start, n_jobs=n_jobs)
     curves = _enhancement(clusters.prototypes)
     chosen = np.argmax(curves[:, 1])

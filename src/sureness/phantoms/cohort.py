@@ -20,10 +20,10 @@ from sureness.phantoms.models import Breast, Mass, Scan, Uptake
 from sureness.progress import track
 
 GROUPS = {
-    ("benign", "before"): 0.30,
-    ("benign", "after"): 0.15,
-    ("malignant", "before"): 0.17,
-    ("malignant", "after"): 0.38,
+    ("benign", "pre-biopsy"): 0.30,
+    ("benign", "post-biopsy"): 0.15,
+    ("malignant", "pre-biopsy"): 0.17,
+    ("malignant", "post-biopsy"): 0.38,
 }
 """Shares of the cohort. As in the clinic, cancers are more often biopsied before their MRI."""
 
@@ -51,7 +51,7 @@ def phantom_cohort(n_lesions: int, rng: np.random.Generator | int = 0) -> Iterat
     for n, own in enumerate(rng.spawn(n_lesions)):
         diagnosis, condition = groups[members[n]]
         mass = _draw_mass(traits[n], own)
-        if condition == "after":
+        if condition == "post-biopsy":
             mass = _biopsied(mass)
         phantom = make_phantom(mass, _draw_breast(own), SCAN, rng=own)
         yield PhantomCase(f"phantom-{n + 1:03}", diagnosis, condition, phantom)
