@@ -45,8 +45,11 @@ def false_differences(n_lesions, name):
         cohorts = [population.draw(*class_sizes(n_lesions), rng) for _ in range(2)]
         results = [sureness.evaluate(*cohort, name, N_RESAMPLES, rng=seed) for cohort in cohorts]
         pair = Comparison("a", "b", *(result.analysis.classifiers[name] for result in results))
-        calls.append(pair.higher_auc is not None)
-    return f"{np.mean(calls):.1%}"
+        calls.append([pair.paper_higher_auc is not None, pair.higher_auc is not None])
+    rates = np.mean(calls, axis=0)
+    errors = np.sqrt(rates * (1 - rates) / len(calls))
+    cells = [f"{100 * r:.1f} ± {100 * e:.1f}" for r, e in zip(rates, errors, strict=True)]
+    return (f"{n_lesions:,}", name.upper(), *cells)
 
 
 def study():
@@ -55,7 +58,7 @@ def study():
     for title, auc in (("The AUC against the truth", 0.84), ("The AUC on noise", 0.5)):
         yield Table(title, header, [row for n in SIZES for row in accuracy_rows(n, auc)])
     yield Table(
-        "Equally good classifiers that are called different",
-        ("Lesions", "LDA", "SVM"),
-        [(f"{n:,}", false_differences(n, "lda"), false_differences(n, "svm")) for n in SIZES],
+        f"Equally good classifiers: % of {2 * N_COHORTS} cohorts that call them different",
+        ("Lesions", "Classifier", "The paper's rule", "Ours"),
+        [false_differences(n, name) for n in SIZES for name in ("lda", "svm")],
     )

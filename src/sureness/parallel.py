@@ -15,14 +15,14 @@ from concurrent.futures import (
     wait,
 )
 from contextlib import closing, contextmanager, suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib.metadata import version
 from multiprocessing import Pipe
 from typing import Any, Literal, Protocol, TypeVar
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sureness.errors import InputError
 from sureness.progress import console, track
@@ -91,7 +91,7 @@ def as_finished(
     if not items:
         return
     pool: _Pool
-    with threadpool_limits(1):
+    with _one_thread_each():
         if on == "processes" and (client := _active_client()):
             pool = _Cluster(function, client)
         elif on == "processes" and (workers > 1 or if_crashed):
@@ -124,6 +124,17 @@ def cluster(address: str | None) -> Iterator[None]:
         ) from error
     with client:
         yield
+
+
+def _one_thread_each() -> Any:
+    """Keep BLAS and OpenMP to one thread. As a context, it restores their own limits."""
+    return _libraries(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(1)
+def _libraries(n_modules: int) -> ThreadpoolController:
+    """The search takes milliseconds, so it is repeated only after an import."""
+    return ThreadpoolController()
 
 
 class _Pool(Protocol):
@@ -179,7 +190,8 @@ class _Threads:
 
     def __init__(self, function: Callable[[Any], Any], workers: int) -> None:
         self.function, self.room = function, 4 * workers
-        self.executor = ThreadPoolExecutor(workers)
+        # OpenMP keeps its limit for each thread, and BLAS for the whole process.
+        self.executor = ThreadPoolExecutor(workers, initializer=_one_thread_each)
 
     def submit(self, item: Any) -> Future[Any]:
         return self.executor.submit(self.function, item)

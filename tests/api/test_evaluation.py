@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.special import expit, logit
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import sureness
 from tests.evaluation.cases import cohort
@@ -68,6 +70,13 @@ def test_a_squashed_copy_wins_on_sureness_but_not_on_rank_sureness():
     assert squashed > plain + 0.1
     assert (result.lesions.plain_rank_sureness == result.lesions.squashed_rank_sureness).all()
     assert "comes only from compressed outputs" in " ".join(result.findings)
+
+
+def test_a_better_classifier_is_named_by_both_rules():
+    guess = make_pipeline(FunctionTransformer(lambda X: X[["f4"]]), LinearDiscriminantAnalysis())
+    result = sureness.evaluate(*cohort(100, 100), {"guess": guess, "lda": "lda"}, 40, n_jobs=1)
+    (pair,) = result.summary()["comparisons"]
+    assert pair["higher_auc"] == pair["paper_higher_auc"] == "lda"
 
 
 def test_jobs_change_nothing_and_the_seed_does():

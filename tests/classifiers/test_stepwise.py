@@ -7,6 +7,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from sureness.classifiers import stepwise
 from sureness.classifiers.compiled import Stepwise, Table
+from sureness.classifiers.estimators import StepwiseLDA
 from tests.classifiers.cases import cohort, training_sets
 
 
@@ -129,3 +130,12 @@ def test_selection_is_stopped_with_finite_outputs(leak, ending):
     assert set(fits.endings) == {ending}
     assert np.isfinite(logits).all()
     assert np.isfinite(fits.out_of_fold).all()
+
+
+def test_columns_that_share_a_slot_of_the_cache_give_the_same_model():
+    features, positive = cohort(40, 40, 4)
+    n_features = 4094
+    wide = np.zeros((len(positive), n_features))
+    wide[:, : 4 * 256 : stepwise.SLOT_NUMBERS // (n_features + 2)] = features
+    narrow_fit, wide_fit = (StepwiseLDA(0.9, 0.95).fit(X, positive) for X in (features, wide))
+    assert_allclose(wide_fit.predict_proba(wide), narrow_fit.predict_proba(features))

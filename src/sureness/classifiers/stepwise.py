@@ -19,6 +19,7 @@ LEAST_LAMBDA = 1e-8
 COLLINEAR = 1e-8
 """A candidate with less than this share of its variance left over is skipped."""
 NO_FOLD = N_FOLDS
+FEWEST_SLOTS, SLOT_NUMBERS = 64, 2**20
 
 FINISHED, NONE_ENTERED, CAPPED, SEPARATED, CYCLED = range(5)
 EVENTS = {
@@ -45,8 +46,9 @@ class _Products(NamedTuple):
     squares: Floats
     """(fold, column)"""
     by_fold: Floats
-    """(column * N_FOLDS + fold, column)"""
-    known: NDArray[np.bool_]
+    """(slot * N_FOLDS + fold, column). A slot for every column would not fit for a wide table."""
+    owners: Indices
+    """The column whose products each slot holds, or -1."""
 
 
 class _Regression(NamedTuple):
@@ -77,7 +79,8 @@ def fit_stepwise(
     out_of_fold = np.zeros(weights.shape)
     endings = np.zeros(len(weights), np.intp)
     n_columns = features.shape[1] + 2
-    by_fold = new_matrix(n_columns * N_FOLDS, n_columns)
+    n_slots = min(n_columns, max(FEWEST_SLOTS, SLOT_NUMBERS // n_columns))
+    by_fold = new_matrix(n_slots * N_FOLDS, n_columns)
     slopes = new_matrix(min(n_columns, len(features) + 1), n_columns)
     width = slopes.shape[1]
     fit = _Regression(
@@ -87,8 +90,8 @@ def fit_stepwise(
     scores = np.zeros(len(counting))
     for m in range(len(weights)):
         training = training_set(features, response, weights[m], folds[m], medians[m])
-        known = np.zeros(n_columns, np.bool_)
-        products = _Products(training, counting, scores, _squares(training), by_fold, known)
+        owners = np.full(n_slots, -1)
+        products = _Products(training, counting, scores, _squares(training), by_fold, owners)
         for fold in range(N_FOLDS + 1):
             size, endings[m] = _select(products, fold, rules, fit)
             _discriminant(products, fold, fit, size, model)
@@ -190,7 +193,7 @@ def _worst_chosen(fit: _Regression, size: int, response: int) -> tuple[int, floa
 @kernel
 def _regress(products: _Products, left_out: int, fit: _Regression, size: int) -> None:
     """Start afresh with the first `size` columns of `fit.chosen`."""
-    _scatter_row(products, left_out, len(products.known) - 1, fit.with_response)
+    _scatter_row(products, left_out, len(products.training.means) + 1, fit.with_response)
     for j in range(len(fit.scatters)):
         fit.scatters[j] = _sum_of_squares(products.squares, left_out, j)
     for place in range(size):
@@ -220,9 +223,10 @@ def _enter(products: _Products, left_out: int, fit: _Regression, place: int) -> 
 
 @kernel
 def _scatter_row(products: _Products, left_out: int, column: int, out: Floats) -> None:
-    training, first = products.training, column * N_FOLDS
-    if not products.known[column]:
-        products.known[column] = True
+    training, slot = products.training, column % len(products.owners)
+    first = slot * N_FOLDS
+    if products.owners[slot] != column:
+        products.owners[slot] = column
         for i in range(len(training.rows)):
             products.scratch[i] = training.counts[i] * training.rows[i, column]
         for fold in range(N_FOLDS):

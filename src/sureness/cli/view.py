@@ -1,4 +1,4 @@
-"""sureness view"""
+"""`sureness view`."""
 
 from contextlib import suppress
 from dataclasses import asdict

@@ -49,7 +49,7 @@ def calibrate(output: Floats, positive: Flags) -> Calibration:
         np.array([output[members].mean() for members in bins]),
         positives / sizes,
         *wilson_limits(positives, sizes),
-        fit_platt(logits, 1.0 * positive, np.ones(len(logits)))[0] if fittable else np.nan,
+        fit_platt(logits, positive.astype(float), np.ones(len(logits)))[0] if fittable else np.nan,
         float(output.mean()),
     )
 

@@ -38,9 +38,20 @@ class Comparison:
         return Interval.of(self.b.wilcoxon - self.a.wilcoxon)
 
     @property
+    def paper_higher_auc(self) -> str | None:
+        """The paper's rule: the interval of the difference in 0.632+ AUC excludes 0."""
+        return self._favoured(self.delta_auc)
+
+    @property
     def higher_auc(self) -> str | None:
-        """The paper's rule: a classifier is better if the difference's interval excludes 0."""
-        delta = self.delta_auc if self.delta_auc.known else self.delta_wilcoxon
+        """The Wilcoxon difference must agree, since the 0.632+ weights narrow an interval.
+
+        Alone, the paper's rule calls up to 9% of equally good classifiers different.
+        """
+        favoured = self._favoured(self.delta_wilcoxon)
+        return favoured if favoured == self.paper_higher_auc or not self.delta_auc.known else None
+
+    def _favoured(self, delta: Interval) -> str | None:
         return self.second if delta.low > 0 else self.first if delta.high < 0 else None
 
     @cached_property
@@ -153,6 +164,7 @@ class Comparison:
             "delta_auc": self.delta_auc.record(),
             "delta_oob_wilcoxon_auc": self.delta_wilcoxon.record(),
             "higher_auc": self.higher_auc,
+            "paper_higher_auc": self.paper_higher_auc,
             "delta_sureness": Interval.of(self.delta_sureness).record(),
             "delta_rank_sureness": Interval.of(self.delta_rank_sureness).record(),
             "surer": self.advantage[0],

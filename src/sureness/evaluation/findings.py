@@ -103,6 +103,11 @@ def _comparison(pair: Comparison) -> str:
     delta = pair.delta_auc if pair.delta_auc.known else pair.delta_wilcoxon
     if pair.higher_auc:
         text = f"{title(pair.higher_auc)} has the higher AUC"
+    elif pair.paper_higher_auc:
+        text = (
+            f"By the paper's rule {title(pair.paper_higher_auc)} has the higher AUC, but the "
+            "evidence is weak, since the test sets' Wilcoxon AUCs do not confirm it"
+        )
     else:
         text = f"There is no evidence that {first} and {second} differ in AUC"
     text += f" ({second} minus {first}: {delta.text()})."

@@ -108,7 +108,8 @@ def _auc(analysis: Analysis) -> Iterator[str]:
     )
     yield "Results are medians over the resamples, with the 2.5th and 97.5th percentiles."
     if analysis.comparisons:
-        yield "Two AUCs were taken to differ if that interval of their difference excluded 0."
+        by = ", by both estimates" if corrected else ""
+        yield f"Two AUCs were taken to differ if that interval of their difference excluded 0{by}."
     if analysis.baseline:
         sizes = listing(analysis.bootstrap.size_features)
         yield f"A stepwise LDA on {sizes} (logarithms, if positive) was the size-only baseline."

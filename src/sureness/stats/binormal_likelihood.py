@@ -38,7 +38,7 @@ def _tail_polynomial() -> Floats:
         18,
         domain=[4 / (4 + _FAR), 1],
     )
-    return fit.convert(kind=Polynomial).coef[::-1].copy()
+    return np.array(fit.convert(kind=Polynomial).coef[::-1], np.float64)
 
 
 # The C library's erfc, exp and log take one number at a time. These series run in vector registers.

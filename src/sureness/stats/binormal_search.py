@@ -75,7 +75,7 @@ def _profile(counts: Floats, wilcoxon: float, work: Floats) -> tuple[Floats, Flo
             if value > highest - _HOPELESS:
                 x, y = _RAY_H[ray], _RAY_C[ray]
                 radius = 1 / math.hypot(x / h_axis, y / c_axis)
-                value, h, c = climb(counts, radius * x, radius * y, np.bool_(False), 0.005, work)
+                value, h, c = climb(counts, radius * x, radius * y, False, 0.005, work)
                 radii[ray] = math.hypot(h, c)
             values[ray], highest = value, max(highest, value)
     return values, radii, highest
@@ -108,7 +108,7 @@ def search(counts: Floats, wilcoxon: float) -> tuple[float, float, float]:
         value, h, c = -np.inf, radius * _RAY_H[ray], radius * _RAY_C[ray]
         # Turning is slow near the origin, and pointless on a ray that leads straight back to it.
         if radius == _NEAR_CHANCE or not turns:
-            value, h, c = climb(counts, h, c, np.bool_(False), _TOLERANCE, work)
+            value, h, c = climb(counts, h, c, False, _TOLERANCE, work)
         if turns and math.hypot(h, c) > _CHANCE:
             value, h, c = climb(counts, h, c, turns, _TOLERANCE, work)
         if value > best[0]:
