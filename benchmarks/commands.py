@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,9 +21,10 @@ LABEL = "--label label --positive 1"
 DUKE = "--label ER --positive 1"
 # A child's peak memory starts at its parent's, so a small process starts the command.
 LAUNCHER = (
-    "import resource, subprocess, sys;"
+    "import resource, subprocess, sys, time; start = time.perf_counter();"
     "status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
+    "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss);"
+    "sys.exit(status)"
 )
 
 
@@ -71,11 +71,10 @@ def rows() -> Iterator[tuple[str, str]]:
 def measure(arguments: str) -> tuple[float, float]:
     """Seconds, and gigabytes."""
     command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "sureness", *arguments.split()]
-    start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True)
-    seconds = time.perf_counter() - start
     assert done.returncode in (0, 1) and "Traceback" not in done.stderr, done.stderr
-    return seconds, int(done.stdout) / (1e9 if sys.platform == "darwin" else 1e6)
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak / (1e9 if sys.platform == "darwin" else 1e6)
 
 
 if __name__ == "__main__":

@@ -12,11 +12,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import sureness
-from benchmarks.cohorts import Population
+from benchmarks.cohorts import Population, class_sizes
 from benchmarks.timing import Row, best_time
 from sureness.stats.resampling import draw_resamples
 
-N_RESAMPLES = 2000
+# Lesions, features and resamples: the paper's experiment, a small cohort, and a wide table.
+SIZES = ((1052, 32, 2000), (120, 38, 2000), (1052, 1000, 40))
 
 
 def peer_resample(features, positive, counts, folds):
@@ -34,8 +35,8 @@ def peer_resample(features, positive, counts, folds):
     return np.where(drawn, np.nan, outputs), areas
 
 
-def peer(features, positive):
-    resamples = draw_resamples(positive, None, N_RESAMPLES, 0)
+def peer(features, positive, n_resamples):
+    resamples = draw_resamples(positive, None, n_resamples, 0)
     outputs, areas = zip(
         *Parallel(n_jobs=-1)(
             delayed(peer_resample)(features, positive, counts.astype(int), folds)
@@ -47,23 +48,27 @@ def peer(features, positive):
     return 1 - (high - low), np.median(areas, axis=0)
 
 
-def ours(features, positive):
-    result = sureness.evaluate(features, positive, n_resamples=N_RESAMPLES)
+def ours(features, positive, n_resamples):
+    result = sureness.evaluate(features, positive, n_resamples=n_resamples)
     return result.lesions, result.summary()["classifiers"]
 
 
-def measure() -> Iterator[Row]:
+def compare(n_lesions: int, n_features: int, n_resamples: int) -> Row:
     # Another population than the one that the solver was tuned on.
-    features, positive = Population(seed=7).draw(201, 851, np.random.default_rng(7))
-    seconds, (lesions, classifiers) = best_time(lambda: ours(features, positive), repeats=4)
-    peer_seconds, (surenesses, areas) = best_time(lambda: peer(features, positive), repeats=1)
+    cohort = Population(n_features, seed=7).draw(*class_sizes(n_lesions), np.random.default_rng(7))
+    seconds, (lesions, classifiers) = best_time(lambda: ours(*cohort, n_resamples), repeats=4)
+    peer_seconds, (surenesses, areas) = best_time(lambda: peer(*cohort, n_resamples), repeats=1)
     area_gap = abs(classifiers["svm"]["oob_wilcoxon_auc"]["median"] - areas[1])
     sureness_gap = np.abs(lesions.svm_sureness - surenesses[1]).max()
     assert area_gap < 1e-3 and sureness_gap < 0.01, (area_gap, sureness_gap)
-    yield Row(
-        "`evaluate`: 201 + 851 lesions, 32 features, 2000 resamples",
+    return Row(
+        f"`evaluate`: {n_lesions:,} lesions, {n_features:,} features, {n_resamples:,} resamples",
         seconds,
         "scikit-learn loop under joblib",
         peer_seconds,
         f"SVM: AUC within {area_gap:.0e}, each sureness within {sureness_gap:.0e}",
     )
+
+
+def measure() -> Iterator[Row]:
+    return (compare(*size) for size in SIZES)

@@ -1,5 +1,7 @@
 """The command line: read arguments, call, print."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -40,6 +42,10 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return 0 if all is done, 1 if some lesions failed, 2 for bad input."""
+    if arguments is None:
+        # The process is ours. Searching the libraries' objects for garbage would take a second.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
         return command(*bound.args, **bound.kwargs) or 0
