@@ -114,7 +114,7 @@ def cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError('A scheduler needs Dask: pip install "sureness[cluster]".') from error
+        raise InputError('A scheduler needs Dask: pip install "dask[distributed]".') from error
     try:
         client = Client(address)
     except (OSError, ValueError) as error:
