@@ -1,8 +1,8 @@
 """Size, shape and texture on a given mask, beside pictologics and PyRadiomics.
 
 Each peer needs an environment of its own, whose Python is named by PICTOLOGICS_PYTHON or
-PYRADIOMICS_PYTHON. docs/performance.md says how to make them. Every tool starts from arrays in memory,
-and keeps the native grid and 32 levels of equal width.
+PYRADIOMICS_PYTHON. docs/performance.md says how to make them. Every tool starts from arrays in
+memory, and keeps the native grid and 32 levels of equal width.
 """
 
 import json
