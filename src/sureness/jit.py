@@ -58,4 +58,4 @@ class _Announcer(Listener):
 
 @cache
 def _announce() -> None:
-    console.print("Compiling for this machine. This happens once, and takes under a minute.")
+    console.print("Compiling for this machine. Each part compiles once, in under a minute in all.")

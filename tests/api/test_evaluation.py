@@ -121,6 +121,12 @@ def test_a_mislabelled_lesion_is_surely_wrong():
     assert str(clearest + 1) in result.summary()["classifiers"]["lda"]["surely_wrong"]
 
 
+def test_a_subgroup_and_a_condition_of_one_name_keep_their_own_values():
+    subgroup, condition = (pd.Series(list(levels) * 50, name="site") for levels in ("ab", "cd"))
+    result = sureness.evaluate(X, Y, "lda", 20, subgroup=subgroup, condition=condition)
+    assert [*result.subgroups.level, *result.conditions.level] == list("abcd")
+
+
 def test_the_methods_follow_the_settings():
     options = {"target_sensitivity": 0.9, "threshold_from": "training", "prevalence": 0.25}
     methods = sureness.evaluate(X, Y, "svm", 40, np.arange(100) // 2, rng=3, **options).methods
@@ -145,6 +151,7 @@ def test_every_plot_draws_on_the_callers_axes():
     [
         ({"classifiers": "lda,tree"}, "no classifier named 'tree'"),
         ({"n_resamples": 0}, "1 or more"),
+        ({"n_resamples": 2e3}, "whole number"),
         ({"n_resamples": 10**7}, "limit"),
         ({"prevalence": 20}, "between 0 and 1"),
         ({"target_sensitivity": 95}, "such as 0.95"),

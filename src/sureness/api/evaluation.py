@@ -99,6 +99,8 @@ def evaluate(
     named = {key: named_values(X, v, key) for key, v in given.items() if v is not None}
     names = {key: name for key, (name, _) in named.items()}
     values = {key: column for key, (_, column) in named.items()}
+    if "subgroup" in names and names["subgroup"] == names.get("condition"):
+        names["subgroup"] += " (subgroup)"  # the values may differ, so each needs its own name
     if not isinstance(size_features, str | None):
         size_features = ",".join(size_features)
     settings = EvaluationSettings(
@@ -117,7 +119,7 @@ def evaluate(
         y,
         groups=values.get("groups"),
         ids=values.get("ids"),
-        categories=dict(named[key] for key in ("subgroup", "condition") if key in named),
+        categories={names[key]: values[key] for key in ("subgroup", "condition") if key in named},
         features=features,
         exclude=exclude,
     )

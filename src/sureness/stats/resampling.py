@@ -1,6 +1,7 @@
 """Bootstrap resamples, held as counts, and the folds inside each."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,8 +59,10 @@ def draw_resamples(
     rng: np.random.Generator | int | None,
 ) -> Resamples:
     """Draw lesions within each class, or patients by whether they have a positive lesion."""
-    if n_resamples < 1:
-        raise InputError(f"The number of resamples is {n_resamples}. It must be 1 or more.")
+    if not isinstance(n_resamples, Integral) or n_resamples < 1:
+        raise InputError(
+            f"The number of resamples is {n_resamples!r}. It must be a whole number, 1 or more."
+        )
     limits.RESAMPLES.check(n_resamples, "This analysis")
     limits.OUTPUTS.check(n_resamples * len(positive), "This analysis")
     rng = np.random.default_rng(rng)
