@@ -65,6 +65,7 @@ def test_another_analysis_in_the_same_folder_loses_nothing(tmp_path):
     first = read_json("out/summary.json")
     assert run(f"robustness sites.csv {DX} --condition site --out out --no-report") == 0
     assert read_json("out/summary-evaluation.json") == first
+    assert read_json("out/summary.json")["settings"]["margin"] == 0.1
     assert (tmp_path / "out/model.npz").exists()
 
 

@@ -53,6 +53,8 @@ def save_results(
     for result in results:
         files |= result.files()
         summary |= result.summary()
+    if "settings" not in summary:  # only an evaluation has its entries at the top
+        summary["settings"] = summary[results[0].kind]["settings"]
     files["summary.json"] = json_bytes(summary)
     folder.check(*files, *(["report.html"] if report else []))
     _keep_other_analyses(folder, summary["analyses"])
