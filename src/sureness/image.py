@@ -1,6 +1,7 @@
 """Voxels with their geometry. The world frame is RAS+ in mm everywhere inside the package."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -13,6 +14,8 @@ Box = tuple[slice, ...]
 
 LPS_TO_RAS = np.array([-1.0, -1.0, 1.0])
 """Multiply a point by this to go either way between DICOM's frame and ours."""
+
+UNIT_CUBE = np.array(list(product((0.0, 1.0), repeat=3)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,16 @@ class Grid:
     @property
     def box(self) -> Box:
         return tuple(slice(0, size) for size in self.shape)
+
+    @property
+    def corners_ras(self) -> NDArray[np.float64]:
+        """The eight outer corners of the voxels."""
+        return self.to_ras(UNIT_CUBE * self.shape - 0.5)
+
+    def describe_extent(self, digits: int = 1) -> str:
+        lps = self.corners_ras * LPS_TO_RAS
+        spans = zip("LPS", lps.min(axis=0), lps.max(axis=0), strict=True)
+        return ", ".join(f"{axis} {a:.{digits}f} to {b:.{digits}f}" for axis, a, b in spans) + " mm"
 
     def to_ras(self, voxels: ArrayLike) -> NDArray[np.float64]:
         return np.asarray(voxels, float) @ self.affine[:3, :3].T + self.affine[:3, 3]

@@ -126,7 +126,7 @@ class Extraction:
         from sureness.report.extraction import extraction_section
 
         return extraction_section(
-            self.manifest, self.records, self.store, self.settings, self.notes
+            self.manifest, self.records, self.store, self.settings, self.notes, self.seed_agreement
         )
 
     def __repr__(self) -> str:

@@ -13,11 +13,11 @@ from sureness.api.extraction import Extraction, extract
 from sureness.api.robustness import Robustness, assess_dataset, load_conditions
 from sureness.api.saving import Saveable, save_results
 from sureness.catalogue import ACQUISITION_COLUMNS
+from sureness.classifiers.names import describe_classifier
 from sureness.cohort.manifest import Manifest, read_manifest
 from sureness.cohort.marks import apply_marks
 from sureness.cohort.table import carried_columns
 from sureness.errors import InputError
-from sureness.evaluation.training import describe_classifier
 from sureness.files import OutputFolder
 from sureness.settings.evaluation import EvaluationSettings, name_classifiers
 from sureness.settings.extraction import ExtractionSettings

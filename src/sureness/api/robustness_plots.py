@@ -9,7 +9,7 @@ from sureness.catalogue import find_feature
 from sureness.errors import InputError
 from sureness.robustness.analysis import Analysis
 from sureness.robustness.cases import categories_of
-from sureness.robustness.design import name_some
+from sureness.tables.cells import name_some
 from sureness.tables.names import require_column
 
 if TYPE_CHECKING:

@@ -1,5 +1,9 @@
 """The classifiers that can be asked for by name, each with a sentence for the methods."""
 
+from typing import Any
+
+from sureness.errors import InputError
+
 DESCRIPTIONS = {
     "lda": (
         "linear discriminant analysis with stepwise selection by Wilks' lambda (p to enter 0.05, "
@@ -16,3 +20,14 @@ DESCRIPTIONS = {
     ),
     "forest": "a random forest of 100 trees",
 }
+
+
+def describe_classifier(classifier: Any) -> str:
+    """A phrase for the methods. An unknown name is refused."""
+    if not isinstance(classifier, str):
+        return f"the scikit-learn estimator {' '.join(repr(classifier).split())}"
+    if classifier not in DESCRIPTIONS:
+        raise InputError(
+            f"There is no classifier named {classifier!r}. Choose from {', '.join(DESCRIPTIONS)}."
+        )
+    return DESCRIPTIONS[classifier]

@@ -1,11 +1,9 @@
 """Every lesion of a manifest: what an earlier run finished is kept, and the rest is spread."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from sureness.cohort.case import Case
 from sureness.cohort.fingerprints import fingerprint_cases
@@ -57,7 +55,8 @@ def measure_cohort(
     with closing(finished):
         for index, outcomes in finished:
             for case, outcome in zip(studies[index][1], outcomes, strict=True):
-                records[case.id] = _with_short_paths(outcome.record, manifest.path.parent)
+                notes = list(map(manifest.shorten, outcome.record.notes))
+                records[case.id] = replace(outcome.record, notes=notes)
                 if store:
                     kept = Outcome(records[case.id], outcome.mask, outcome.overlay)
                     store.save(case.id, fingerprints[case.id], kept)
@@ -92,10 +91,3 @@ def _protect_inputs(folder: OutputFolder, cases: Sequence[Case]) -> None:
                 f"The output folder is within the study {study}, where its masks could be taken "
                 "for frames. Choose a folder outside the studies."
             )
-
-
-def _with_short_paths(record: Record, root: Path) -> Record:
-    """Paths as the manifest has them, so that the table does not depend on where it was made."""
-    if root == root.parent:
-        return record
-    return replace(record, notes=[note.replace(f"{root}{os.sep}", "") for note in record.notes])

@@ -1,5 +1,6 @@
 """The manifest: a table with one row a lesion."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -47,6 +48,11 @@ class Manifest:
     def sources(self) -> list[Path]:
         """The files that say what to measure."""
         return [path for path in (self.path, self.marks_path) if path.is_file()]
+
+    def shorten(self, text: str) -> str:
+        """With paths as the manifest has them, so that no result depends on where it was made."""
+        root = self.path.parent
+        return text if root == root.parent else text.replace(f"{root}{os.sep}", "")
 
     def case(self, case_id: str) -> Case:
         for case in self.cases:

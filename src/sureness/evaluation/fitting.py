@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from sureness.classifiers import svm
 from sureness.classifiers.algebra import Floats
 from sureness.classifiers.compiled import Stepwise, Svm, Table
-from sureness.classifiers.names import DESCRIPTIONS
-from sureness.errors import InputError
+from sureness.classifiers.names import describe_classifier
 from sureness.evaluation.outputs import ClassifierOutputs
 from sureness.parallel import spread
 from sureness.stats.prevalence import logit_shift
@@ -161,8 +160,5 @@ def _compiled_method(classifier: Any) -> Stepwise | Svm | None:
         from sureness.classifiers.estimators import CalibratedSVM, StepwiseLDA
 
         return classifier.method() if type(classifier) in (StepwiseLDA, CalibratedSVM) else None
-    if classifier not in DESCRIPTIONS:
-        raise InputError(
-            f"There is no classifier named {classifier!r}. Choose from {', '.join(DESCRIPTIONS)}."
-        )
+    describe_classifier(classifier)  # refuses an unknown name
     return COMPILED.get(classifier)

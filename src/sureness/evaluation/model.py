@@ -15,6 +15,7 @@ from sureness.evaluation.analysis import Analysis
 from sureness.evaluation.archive import Archive, archive_bytes
 from sureness.evaluation.intervals import Flags, Floats
 from sureness.evaluation.repeatability import Profile, repeatability_profile
+from sureness.tables.cells import name_some
 
 FORMAT = 1
 FAR_SDS = 6
@@ -122,9 +123,7 @@ class StoredModel:
             yield f"Training medians stand in for missing values of {self._list(missing)}."
 
     def _list(self, chosen: Flags) -> str:
-        names = [self.features[index] for index in np.flatnonzero(chosen)]
-        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-        return ", ".join(names[:MOST_NAMED]) + more
+        return name_some((self.features[index] for index in np.flatnonzero(chosen)), MOST_NAMED)
 
 
 def model_bytes(model: StoredModel) -> bytes:

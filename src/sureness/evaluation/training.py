@@ -8,7 +8,7 @@ import pandas as pd
 
 from sureness import limits
 from sureness.catalogue import PRESETS, find_feature
-from sureness.classifiers.names import DESCRIPTIONS
+from sureness.classifiers.names import describe_classifier
 from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap
 from sureness.evaluation.fitting import fit_classifier
@@ -72,16 +72,6 @@ def run_bootstrap(
         redrawn=resamples.redrawn,
         selection_used_labels=dataset.selection_used_labels,
     )
-
-
-def describe_classifier(classifier: Any) -> str:
-    if not isinstance(classifier, str):
-        return f"the scikit-learn estimator {' '.join(repr(classifier).split())}"
-    if classifier not in DESCRIPTIONS:  # said now, rather than after the others are fitted
-        raise InputError(
-            f"There is no classifier named {classifier!r}. Choose from {', '.join(DESCRIPTIONS)}."
-        )
-    return DESCRIPTIONS[classifier]
 
 
 def _size_features(dataset: Dataset, named: str | None) -> pd.DataFrame:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.errors import InputError, LesionError
-from sureness.image import Grid, Lesion
-from sureness.readers.geometry import UNIT_CUBE, corners_ras, describe_extent, describe_grid
+from sureness.image import UNIT_CUBE, Grid, Lesion
+from sureness.readers.geometry import describe_grid
 
 _MOST_OUTSIDE = 0.01
 """The share of a mask that may overhang the image, as resampling elsewhere can make it do."""
@@ -29,14 +29,14 @@ def place_on_grid(mask: NDArray[np.bool_], own: Grid, grid: Grid, path: Path) ->
         if outside > _MOST_OUTSIDE:
             raise InputError(
                 f"{outside:.0%} of the mask in {path} lies outside the image. The mask spans "
-                f"{describe_extent(tight)}, and the image {describe_extent(grid)}. Check that it "
+                f"{tight.describe_extent()}, and the image {grid.describe_extent()}. Check that it "
                 "was drawn on this study, and saved with its position."
             )
         notes.append(f"{outside:.2%} of the mask lies outside the image, and was cut off.")
     if whole is None:
         notes.append(f"The mask was resampled from its own grid, {describe_grid(own)}.")
 
-    reach = grid.to_voxel(corners_ras(placed))
+    reach = grid.to_voxel(placed.corners_ras)
     low = np.clip(np.ceil(reach.min(axis=0)), 0, grid.shape).astype(int).tolist()
     high = np.clip(np.floor(reach.max(axis=0)) + 1, 0, grid.shape).astype(int).tolist()
     box = tuple(map(slice, low, high))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sureness.image import Study
-from sureness.readers.geometry import describe_extent, describe_grid
+from sureness.readers.geometry import describe_grid
 from sureness.readers.source import Finding
 
 
@@ -39,7 +39,7 @@ def _facts(study: Study) -> Iterator[tuple[str, str]]:
     else:
         yield "Times", ", ".join(f"{round(time, 1):g}" for time in study.start_times) + " s"
     yield "Grid", describe_grid(study.grid)
-    yield "Extent", describe_extent(study.grid)
+    yield "Extent", study.grid.describe_extent()
     field = f"{study.field_strength_t:g} T" if study.field_strength_t else None
     if scanner := ", ".join(filter(None, [study.manufacturer, field])):
         yield "Scanner", scanner

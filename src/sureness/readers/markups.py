@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
-from sureness.image import LPS_TO_RAS
-from sureness.readers.geometry import UNIT_CUBE
+from sureness.image import LPS_TO_RAS, UNIT_CUBE
 from sureness.readers.paths import StrPath, unreadable
 
 Points = NDArray[np.float64]

@@ -11,7 +11,7 @@ from sureness import limits
 from sureness.errors import InputError
 from sureness.image import Box, Grid, Study
 from sureness.readers.frame_names import frame_files
-from sureness.readers.geometry import describe_extent, describe_grid, same_grid
+from sureness.readers.geometry import describe_grid, same_grid
 from sureness.readers.signal import CACHE_BYTES, LazySignal
 from sureness.readers.source import Choice, Finding, Source
 from sureness.readers.volumes import Scale, Volumes, read_volumes
@@ -71,8 +71,8 @@ class VolumeSource(Source):
             file = read_volumes(path, CACHE_BYTES // len(self._frames))
             if not same_grid(grid, file.grid):
                 raise InputError(
-                    f"{path} ({describe_grid(file.grid)}; {describe_extent(file.grid)}) is not on "
-                    f"the grid of {first.name} ({describe_grid(grid)}; {describe_extent(grid)}). "
+                    f"{path} ({describe_grid(file.grid)}; {file.grid.describe_extent()}) is not on "
+                    f"the grid of {first.name} ({describe_grid(grid)}; {grid.describe_extent()}). "
                     "Name only the frames with a glob, or resample them to one grid."
                 )
             files.append(file)

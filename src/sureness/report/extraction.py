@@ -11,7 +11,7 @@ from sureness.catalogue import CATALOGUE
 from sureness.cohort.case import Case
 from sureness.cohort.manifest import Manifest
 from sureness.cohort.records import Record
-from sureness.cohort.repeatability import GOOD_ICC, seed_agreement
+from sureness.cohort.repeatability import GOOD_ICC, SeedAgreement
 from sureness.cohort.store import LesionStore
 from sureness.plots.overlay import shrink_overlay
 from sureness.plots.overlay_agreement import seed_agreement_figure
@@ -43,6 +43,7 @@ def extraction_section(
     store: LesionStore | None,
     settings: ExtractionSettings,
     notes: Sequence[str],
+    agreement: SeedAgreement | None,
 ) -> Section:
     entries = [
         Entry(case, records[case.id], store.name("overlay", case.id) if store else None)
@@ -51,7 +52,6 @@ def extraction_section(
     measured = [entry for entry in entries if entry.record.status == "ok"]
     measured.sort(key=lambda entry: not entry.doubtful)
     studies = Counter(entry.case.study for entry in measured)
-    agreement = seed_agreement(records)
     figures = {}
     if agreement and agreement.features["icc"].notna().any():
         figures["seed-agreement"] = partial(seed_agreement_figure, agreement)

@@ -11,7 +11,7 @@ from sureness import limits
 from sureness.catalogue import PRESETS, find_feature
 from sureness.errors import InputError
 from sureness.parallel import count_jobs
-from sureness.robustness.design import Comparison, find_level, name_some, plan_comparisons
+from sureness.robustness.design import Comparison, find_level, plan_comparisons
 from sureness.robustness.verdicts import (
     has_changed,
     is_reversed,
@@ -21,6 +21,7 @@ from sureness.robustness.verdicts import (
 )
 from sureness.settings.robustness import RobustnessSettings
 from sureness.stats.holm import ALPHA
+from sureness.tables.cells import name_some
 from sureness.tables.dataset import Dataset
 
 PAPER_RESAMPLES = 2000

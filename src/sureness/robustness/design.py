@@ -1,7 +1,6 @@
 """Which lesions are compared with which, and what is left out."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +9,8 @@ from numpy.typing import NDArray
 from sureness.errors import InputError
 from sureness.settings.robustness import RobustnessSettings
 from sureness.stats.resampling import FEWEST_IN_CLASS, number_units
+from sureness.tables.cells import name_some
 from sureness.tables.dataset import Dataset
-
-MOST_NAMED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +68,6 @@ def find_level(asked: object, levels: list[str]) -> str | None:
     text = str(asked).strip()
     alike = (level for level in levels if _level_key(level) == _level_key(text))
     return text if text in levels else next(alike, None)
-
-
-def name_some(names: Iterable[str]) -> str:
-    listed = list(names)
-    more = f" and {len(listed) - MOST_NAMED} more" if len(listed) > MOST_NAMED else ""
-    return ", ".join(listed[:MOST_NAMED]) + more
 
 
 def plan_comparisons(

@@ -38,7 +38,9 @@ def segment(
         corners = _points(corners_ras, "corners_ras", 2)
         box = _holding(view.placed, corners)
         if any(side.start >= side.stop for side in box):
-            raise LesionError(f"The box is outside the image, which spans {_extent(view.placed)}.")
+            raise LesionError(
+                f"The box is outside the image, which spans {view.placed.describe_extent(0)}."
+            )
         if seed is None:
             seed = view.placed.to_ras([(side.start + side.stop - 1) / 2 for side in box])
     if seed is None:
@@ -54,7 +56,9 @@ def segment(
 def _segment_at(view: Upright, seed_ras: Point, box: Box | None, min_enhancement: float) -> Lesion:
     at_seed = _holding(view.placed, seed_ras[None])
     if any(side.start >= side.stop for side in at_seed):
-        raise LesionError(f"the seed is outside the image, which spans {_extent(view.placed)}.")
+        raise LesionError(
+            f"the seed is outside the image, which spans {view.placed.describe_extent(0)}."
+        )
     if box and enclosing(box, at_seed) != box:
         raise LesionError("the seed is outside the box. Move one of them.")
     seed = Lesion(view.grid, at_seed, np.ones((1, 1, 1), bool))
@@ -125,10 +129,3 @@ def _describe(seed_ras: Point) -> str:
 
 def _side(point_ras: Point) -> str:
     return "right" if point_ras[0] > 0 else "left"
-
-
-def _extent(grid: Grid) -> str:
-    corners = np.argwhere(np.ones((2, 2, 2))) * grid.shape - 0.5
-    lps = grid.to_ras(corners) * LPS_TO_RAS
-    spans = zip("LPS", lps.min(axis=0), lps.max(axis=0), strict=True)
-    return ", ".join(f"{axis} {low:.0f} to {high:.0f}" for axis, low, high in spans) + " mm"

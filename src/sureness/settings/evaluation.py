@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sureness.errors import InputError
+from sureness.settings.randomness import check_random_seed
 
 ThresholdRule = Literal["out-of-fold", "training"]
 THRESHOLD_RULES = ("out-of-fold", "training")
@@ -61,8 +62,7 @@ class EvaluationSettings:
                 f"Thresholds cannot come from {self.threshold_from!r}. "
                 f"Choose {' or '.join(THRESHOLD_RULES)}."
             )
-        if self.random_seed < 0:
-            raise InputError(f"The random seed is {self.random_seed}. It must be 0 or more.")
+        check_random_seed(self.random_seed)
         check_prevalence(self.prevalence)
 
     @property

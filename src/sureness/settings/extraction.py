@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sureness.errors import InputError
 from sureness.settings.features import FeatureSettings
+from sureness.settings.randomness import check_random_seed
 from sureness.settings.segmentation import MIN_ENHANCEMENT
 
 MOST_SEED_REPEATS = 1000
@@ -40,5 +41,4 @@ class ExtractionSettings(FeatureSettings):
                 f"The number of seed repeats is {self.seed_repeats!r}. "
                 f"Give a whole number from 0 to {MOST_SEED_REPEATS}."
             )
-        if self.random_seed < 0:
-            raise InputError(f"The random seed is {self.random_seed}. It must be 0 or more.")
+        check_random_seed(self.random_seed)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sureness.errors import InputError
 from sureness.settings.evaluation import split_names
+from sureness.settings.randomness import check_random_seed
 
 FEWEST_RESAMPLES = 100
 """With fewer, a 95% interval has next to nothing outside it."""
@@ -50,8 +51,7 @@ class RobustnessSettings:
                 f"The number of resamples is {self.resamples}. "
                 f"Intervals need at least {FEWEST_RESAMPLES}."
             )
-        if self.random_seed < 0:
-            raise InputError(f"The random seed is {self.random_seed}. It must be 0 or more.")
+        check_random_seed(self.random_seed)
 
     @property
     def breakdowns(self) -> list[str]:

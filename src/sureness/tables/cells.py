@@ -166,6 +166,11 @@ def matching(cells: Cells, pattern: str) -> NDArray[np.bool_]:
 
 def listed(names: Iterable[object], most: int = 6) -> str:
     """A few names, quoted, and the number of the rest."""
-    texts = [str(name) for name in names]
-    shown = ", ".join(repr(text[:80]) for text in texts[:most])
+    return name_some((repr(str(name)[:80]) for name in names), most)
+
+
+def name_some(names: Iterable[str], most: int = 12) -> str:
+    """A few names as they are, and the number of the rest."""
+    texts = list(names)
+    shown = ", ".join(texts[:most])
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"

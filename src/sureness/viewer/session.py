@@ -5,7 +5,6 @@ that the page has `seen`, and is refused if another tab has changed that since.
 """
 
 import hashlib
-import os
 import re
 import threading
 from contextlib import suppress
@@ -71,9 +70,7 @@ class Session:
         self._survey.close()
 
     def shorten(self, text: str) -> str:
-        """With paths as the manifest has them."""
-        root = self._rows.path.parent
-        return text if root == root.parent else text.replace(f"{root}{os.sep}", "")
+        return self._rows.shorten(text)
 
     def start(self) -> Json:
         """Loading the page reads all files again, so that a repair needs no restart."""

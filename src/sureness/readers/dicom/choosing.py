@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sureness.readers.dicom.stacks import Stack
-from sureness.readers.geometry import describe_extent, describe_grid, same_grid
+from sureness.readers.geometry import describe_grid, same_grid
 from sureness.readers.source import Choice
 
 
@@ -98,7 +98,7 @@ def _several_fit(candidates: list[Stack]) -> str:
     exams = list(dict.fromkeys(stack.acquisition.exam for stack in candidates))
     listed = "; ".join(
         (f"exam {exams.index(stack.acquisition.exam) + 1}, " if len(exams) > 1 else "")
-        + f"{stack.name} ({describe(stack)}; {describe_extent(stack.grid)})"
+        + f"{stack.name} ({describe(stack)}; {stack.grid.describe_extent()})"
         for stack in candidates[:12]
     )
     if len({stack.name for stack in candidates}) == len(candidates):
