@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from sureness.cohort.case import Case, Location
+from sureness.dynamics import check_dynamics
 from sureness.errors import InputError
 from sureness.features.extraction import extract_features
 from sureness.features.values import FeatureValues
@@ -12,7 +13,6 @@ from sureness.readers.markups import read_markup
 from sureness.readers.masks import mask_centre_ras, read_mask
 from sureness.readers.paths import is_volume
 from sureness.readers.study import Source, find_studies, is_dicom
-from sureness.segmentation.checks import check_dynamics
 from sureness.segmentation.seeded import segment
 from sureness.settings.extraction import ExtractionSettings
 

@@ -23,6 +23,8 @@ class Record:
     features: dict[str, float] = field(default_factory=dict)
     acquisition: dict[str, Any] = field(default_factory=dict)
     time_rule: str | None = None
+    motion_mm: float | None = None
+    """The furthest that a frame was found to have moved."""
     repeats: list[Repeat] = field(default_factory=list)
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sureness.dynamics import check_dynamics, check_frame_count, check_scale
 from sureness.errors import InputError, LesionError
 from sureness.image import LPS_TO_RAS, Box, Grid, Lesion, Study
-from sureness.segmentation.checks import check_dynamics, check_frame_count, check_scale
 from sureness.segmentation.morphology import enclosing
 from sureness.segmentation.outline import outline
 from sureness.segmentation.upright import Upright

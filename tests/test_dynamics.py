@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from sureness.dynamics import check_dynamics
 from sureness.errors import InputError, LesionError
-from sureness.segmentation.checks import check_dynamics
 from sureness.segmentation.seeded import segment
 from tests.segmentation.balls import CENTRE, R, Y, region, study_of
 
