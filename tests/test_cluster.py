@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sureness import InputError, extract_cohort
 from sureness.cli import main
-from sureness.evaluation.fitting import fit_classifier
+from sureness.evaluation.fitting.batches import fit_classifier
 from sureness.parallel import spread
 from sureness.stats.resampling import draw_resamples
 from tests.classifiers.cases import cohort

@@ -4,7 +4,7 @@ import numpy as np
 
 import sureness
 from benchmarks.cohorts import Population, class_sizes
-from sureness.evaluation.comparison import Comparison
+from sureness.evaluation.measures.comparison import Comparison
 from validation.tables import Table
 
 N_COHORTS = 200

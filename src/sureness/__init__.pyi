@@ -2,9 +2,9 @@ from .api.demo import demo as demo
 from .api.demo import write_phantoms as write_phantoms
 from .api.evaluation import evaluate as evaluate
 from .api.evaluation_result import Evaluation as Evaluation
+from .api.external_models import resamples as resamples
+from .api.external_models import summarize as summarize
 from .api.extraction import extract_cohort as extract_cohort
-from .api.outside import resamples as resamples
-from .api.outside import summarize as summarize
 from .api.pipeline import run as run
 from .api.prediction import Model as Model
 from .api.prediction import load_model as load_model
@@ -23,4 +23,4 @@ from .readers.study import inspect_study as inspect_study
 from .readers.study import read_study as read_study
 from .segmentation.seeded import segment as segment
 from .settings.features import FeatureSettings as FeatureSettings
-from .stats.binormal import fit_proper_binormal as fit_proper_binormal
+from .stats.binormal.fit import fit_proper_binormal as fit_proper_binormal

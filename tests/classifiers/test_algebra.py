@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sureness.classifiers import newton
 from sureness.classifiers.algebra import (
     add_outer_products,
     add_rows,
@@ -12,6 +11,7 @@ from sureness.classifiers.algebra import (
     project,
     solve,
 )
+from sureness.classifiers.svm import equations as newton
 
 
 def in_kernel_form(values, n_rows=None):

@@ -6,9 +6,9 @@ from scipy.optimize import lsq_linear
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from sureness.classifiers import svm
 from sureness.classifiers.compiled import Table
 from sureness.classifiers.platt import fit_platt
+from sureness.classifiers.svm import fitting as svm
 from tests.classifiers.cases import cohort, training_sets
 
 

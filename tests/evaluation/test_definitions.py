@@ -13,10 +13,10 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
 import sureness
-from sureness.evaluation.auc import auc_632_plus
-from sureness.evaluation.intervals import wilson_limits
-from sureness.evaluation.ranking import rank_test_sets
-from sureness.evaluation.repeatability import _draw_halves, measure_repeatability
+from sureness.evaluation.measures.held_out import rank_test_sets
+from sureness.evaluation.measures.performance import auc_632_plus
+from sureness.evaluation.measures.repeatability import _draw_halves, measure_repeatability
+from sureness.stats.intervals import wilson_limits
 from tests.evaluation.cases import cohort
 
 X, Y = cohort()

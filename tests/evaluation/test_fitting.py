@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from sureness import CalibratedSVM, InputError, StepwiseLDA
-from sureness.evaluation.fitting import fit_classifier
+from sureness.evaluation.fitting.batches import fit_classifier
 from sureness.stats.resampling import draw_resamples
 from tests.classifiers.cases import cohort
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sureness.report import robustness_figures
-from sureness.report.robustness_wording import cautions
+from sureness.report.robustness import figures as robustness_figures
+from sureness.report.robustness.findings import cautions
 from tests.robustness.cohorts import assess, cohort, paper_table
 
 SIZES = {"a": (30, 30), "b": (30, 30)}

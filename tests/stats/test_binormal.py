@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import ncx2, norm
 
 from sureness import InputError, fit_proper_binormal
-from sureness.stats.binormal import BinormalFit, fit_binormal_rows
+from sureness.stats.binormal.fit import BinormalFit, fit_binormal_rows
 
 ratings = st.lists(st.integers(0, 7), min_size=1, max_size=25)
 

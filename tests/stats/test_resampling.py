@@ -7,9 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
 
 from sureness import InputError
-from sureness.stats.prevalence import logit_shift
+from sureness.stats.decisions import logit_shift, sensitivity_thresholds
 from sureness.stats.resampling import draw_counts, draw_resamples
-from sureness.stats.thresholds import sensitivity_thresholds
 
 
 def test_counts_are_a_tally_of_uniform_draws_within_each_stratum():

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from sureness.catalogue import ACQUISITION_COLUMNS
 from sureness.errors import InputError
 from sureness.progress import console
-from sureness.tables.cells import listed
 from sureness.tables.dataset import NOT_USED, Dataset, by_reason
 from sureness.tables.names import require_column
+from sureness.wording import listed
 
 Rng = int | np.random.Generator | None
 Category = str | ArrayLike

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from sureness.api.arguments import Category, Rng, announce, named_values, seed_from
 from sureness.api.evaluation_result import Evaluation
 from sureness.api.prediction import Lesions
-from sureness.evaluation.analysis import analyse
-from sureness.evaluation.training import run_bootstrap
+from sureness.evaluation.fitting.experiment import run_bootstrap
+from sureness.evaluation.measures.analysis import analyse
 from sureness.settings.evaluation import (
     EvaluationSettings,
     OutputPrevalence,

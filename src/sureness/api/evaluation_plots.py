@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Literal
 
 from sureness.api.axes import axes_or_new
 from sureness.errors import InputError
-from sureness.evaluation.analysis import Analysis
-from sureness.evaluation.comparison import Comparison
-from sureness.evaluation.performance import Performance
+from sureness.evaluation.measures.analysis import Analysis
+from sureness.evaluation.measures.comparison import Comparison
+from sureness.evaluation.measures.performance import Performance
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

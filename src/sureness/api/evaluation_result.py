@@ -12,19 +12,19 @@ from sureness.api.evaluation_plots import EvaluationPlots
 from sureness.api.prediction import Lesions, Model, Predictions
 from sureness.api.saving import save_results
 from sureness.errors import InputError
-from sureness.evaluation import tabulation
-from sureness.evaluation.analysis import Analysis
-from sureness.evaluation.findings import cautions, findings
-from sureness.evaluation.methods import methods_paragraph, references
-from sureness.evaluation.model import StoredModel, model_bytes
-from sureness.evaluation.saved_outputs import outputs_bytes
-from sureness.evaluation.validation import Validation
+from sureness.evaluation.measures.analysis import Analysis
+from sureness.evaluation.measures.validation import Validation
+from sureness.evaluation.stored.model import StoredModel, model_bytes
+from sureness.evaluation.stored.outputs import outputs_bytes
 from sureness.files import OutputFolder
+from sureness.report.evaluation import tables as tabulation
+from sureness.report.evaluation.findings import cautions, findings
+from sureness.report.evaluation.methods import methods_paragraph, references
 from sureness.tables.dataset import Dataset, NewLesions
 from sureness.tables.writing import csv_bytes
 
 if TYPE_CHECKING:
-    from sureness.report.section import Section
+    from sureness.report.page import Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,7 +136,7 @@ class Evaluation(EvaluationPlots):
         return files
 
     def section(self) -> "Section":
-        from sureness.report.evaluation import evaluation_section
+        from sureness.report.evaluation.section import evaluation_section
 
         return evaluation_section(self.analysis, self.dataset, self.predictions, self.validation)
 

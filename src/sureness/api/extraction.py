@@ -27,7 +27,7 @@ from sureness.tables.writing import csv_bytes
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from sureness.report.section import Section
+    from sureness.report.page import Section
 
 FEATURES = "features.csv"
 REPEAT_TABLES = ("seed_repeats.csv", "seed_icc.csv")

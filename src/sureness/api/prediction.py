@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from sureness.api.saving import FORMAT, json_bytes
 from sureness.api.single_file import write_result
 from sureness.errors import InputError
-from sureness.evaluation.intervals import Floats
-from sureness.evaluation.model import StoredModel, read_model
-from sureness.evaluation.scoring import DISCLAIMER, score_lesions
-from sureness.evaluation.validation import Validation, validate
+from sureness.evaluation.measures.validation import Validation, validate
+from sureness.evaluation.stored.model import DISCLAIMER, StoredModel, read_model, score_lesions
+from sureness.stats.intervals import Floats
 from sureness.tables.dataset import NewLesions
 from sureness.tables.loading import load_new_lesions
 from sureness.tables.writing import csv_bytes

@@ -14,8 +14,8 @@ from sureness.api.arguments import Category, Rng, announce, named_values, seed_f
 from sureness.api.robustness_plots import RobustnessPlots
 from sureness.api.saving import save_results
 from sureness.files import OutputFolder
-from sureness.report.robustness_methods import methods_paragraph
-from sureness.report.robustness_wording import findings
+from sureness.report.robustness.findings import findings
+from sureness.report.robustness.methods import methods_paragraph
 from sureness.robustness.analysis import analyse
 from sureness.robustness.cases import check_voxel_size, count_cases
 from sureness.robustness.verdicts import count_outcomes
@@ -28,7 +28,7 @@ from sureness.tables.loading import dataset_from_arrays, load_dataset
 from sureness.tables.writing import csv_bytes
 
 if TYPE_CHECKING:
-    from sureness.report.section import Section
+    from sureness.report.page import Section
 
 FILES = ("robustness.csv", "cases.csv", "equivalent.txt", "no-difference-found.txt")
 TESTED_BY_DEFAULT = "non-size"
@@ -133,7 +133,7 @@ class Robustness(RobustnessPlots):
         return {"robustness": summary}
 
     def section(self) -> "Section":
-        from sureness.report.robustness import robustness_section
+        from sureness.report.robustness.section import robustness_section
 
         return robustness_section(self.analysis)
 

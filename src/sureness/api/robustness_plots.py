@@ -9,8 +9,8 @@ from sureness.catalogue import find_feature
 from sureness.errors import InputError
 from sureness.robustness.analysis import Analysis
 from sureness.robustness.cases import categories_of
-from sureness.tables.cells import name_some
 from sureness.tables.names import require_column
+from sureness.wording import name_some
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -14,7 +14,7 @@ import numpy as np
 from sureness.files import OutputFolder, file_hash
 
 if TYPE_CHECKING:
-    from sureness.report.section import Section
+    from sureness.report.page import Section
 
 FORMAT = 1
 LIBRARIES = ("sureness", "numpy", "scipy", "pandas", "scikit-learn", "numba", "pydicom", "nibabel")
@@ -84,8 +84,7 @@ def json_bytes(entries: Mapping[str, Any]) -> bytes:
 
 
 def _write_report(folder: OutputFolder, sections: list["Section"], banner: str | None) -> None:
-    from sureness.report.figures import render_figure
-    from sureness.report.page import render_page
+    from sureness.report.page import render_figure, render_page
 
     drawings = {name: draw for section in sections for name, draw in section.figures.items()}
     pictures = {name: render_figure(draw) for name, draw in drawings.items()}

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import fdtri
 
-from sureness.classifiers import stepwise, svm
+from sureness.classifiers import stepwise
 from sureness.classifiers.algebra import Floats, Indices
 from sureness.classifiers.linear import LinearModels
-from sureness.classifiers.training import resample_medians
+from sureness.classifiers.preparation import resample_medians
+from sureness.classifiers.svm import fitting as svm
 from sureness.errors import InputError
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sureness.classifiers.algebra import Floats
 from sureness.classifiers.compiled import Stepwise, Svm, Table
-from sureness.stats.prevalence import logit_shift
+from sureness.stats.decisions import logit_shift
 from sureness.stats.resampling import draw_folds, number_units
 
 

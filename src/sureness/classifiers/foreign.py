@@ -21,7 +21,7 @@ from sureness.classifiers.algebra import Floats, Indices
 from sureness.classifiers.compiled import Table
 from sureness.classifiers.platt import fit_platt
 from sureness.errors import InputError
-from sureness.stats.prevalence import logit_shift
+from sureness.stats.decisions import logit_shift
 from sureness.stats.resampling import N_FOLDS
 
 NAMED = {

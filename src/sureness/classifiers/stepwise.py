@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sureness.classifiers.algebra import Floats, Indices, add_rows, new_matrix, project
 from sureness.classifiers.lanes import LANES, load, store, zeros
-from sureness.classifiers.training import TrainingSet, training_set, unstandardise
+from sureness.classifiers.preparation import TrainingSet, training_set, unstandardise
 from sureness.jit import kernel, vector_kernel
 from sureness.stats.resampling import N_FOLDS
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sureness.evaluation.validation import Validation
+    from sureness.evaluation.measures.validation import Validation
 
 MOST_SHOWN = 10
 
@@ -69,8 +69,8 @@ def predict(
 
 def print_predictions(table: "pd.DataFrame", validation: "Validation | None") -> None:
     from sureness.cli.printing import print_left_out, print_lines, print_table
-    from sureness.evaluation.scoring import DISCLAIMER
-    from sureness.evaluation.wording import count
+    from sureness.evaluation.stored.model import DISCLAIMER
+    from sureness.wording import count
 
     shown = table.filter(regex=r"^id$|_(output|sureness|positive)$").head(MOST_SHOWN)
     title = f"Predictions for {count(len(table), 'lesion')}"

@@ -34,7 +34,7 @@ def resamples(
     """
     from sureness.api.single_file import write_result
     from sureness.cli.printing import print_dataset, print_lines
-    from sureness.evaluation.long_table import resample_table
+    from sureness.evaluation.stored.long_table import resample_table
     from sureness.tables.loading import load_dataset
     from sureness.tables.writing import csv_bytes
 

@@ -49,10 +49,10 @@ def summarize(
     condition
         Column of an acquisition condition, to show how much of the AUC it could explain.
     """
-    from sureness.api import outside
+    from sureness.api import external_models
     from sureness.cli.printing import print_written
 
-    result = outside.summarize(
+    result = external_models.summarize(
         outputs,
         positive=positive,
         negative=negative,

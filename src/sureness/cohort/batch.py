@@ -11,7 +11,7 @@ from sureness.cohort.manifest import Manifest
 from sureness.cohort.measuring import check_case
 from sureness.cohort.records import Outcome, Record
 from sureness.cohort.store import LesionStore
-from sureness.cohort.work import Draw, StudyCases, StudyWork, crashed, failure
+from sureness.cohort.worker import Draw, StudyCases, StudyWork, crashed, failure
 from sureness.errors import InputError
 from sureness.files import OutputFolder
 from sureness.parallel import as_finished, jobs_for_each

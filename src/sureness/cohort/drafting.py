@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from sureness.cohort.manifest import IMAGE_SUFFIX, SEEDS
-from sureness.cohort.work import CRASH, failure
+from sureness.cohort.worker import CRASH, failure
 from sureness.errors import InputError
 from sureness.files import write_whole
 from sureness.parallel import as_finished

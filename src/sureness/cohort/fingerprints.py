@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from sureness.cohort.work import StudyCases
+from sureness.cohort.worker import StudyCases
 from sureness.errors import InputError
 from sureness.progress import track
 from sureness.readers.study import study_files

@@ -12,8 +12,9 @@ from sureness.cohort.case import Case, Location, Point
 from sureness.cohort.cells import parse_frames, parse_number, parse_path
 from sureness.errors import InputError
 from sureness.image import LPS_TO_RAS
-from sureness.tables.cells import listed, to_text
+from sureness.tables.cells import to_text
 from sureness.tables.reading import find_column, read_table, reading_notes
+from sureness.wording import listed
 
 SEEDS = {
     "lps": ("seed_l", "seed_p", "seed_s"),

@@ -11,9 +11,9 @@ import pandas as pd
 from sureness.catalogue import ACQUISITION_COLUMNS, BY_COLUMN, find_feature
 from sureness.cohort.manifest import Manifest
 from sureness.cohort.records import Record
-from sureness.tables.cells import listed
 from sureness.tables.labels import join_labels
 from sureness.tables.names import name_key, names_patient, require_column
+from sureness.wording import listed
 
 OWN_KEYS = {name_key(name) for name in ("id", "status", "notes", "seed_dice", *BY_COLUMN)}
 

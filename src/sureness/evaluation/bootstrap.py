@@ -1,4 +1,4 @@
-"""The outputs of several classifiers on shared resamples, whether fitted here or elsewhere."""
+"""The outputs of classifiers on shared resamples, fitted here or elsewhere: what is analysed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,8 +7,28 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from sureness.evaluation.intervals import Flags
-from sureness.evaluation.outputs import ClassifierOutputs
+from sureness.classifiers.linear import LinearModels
+from sureness.stats.intervals import Flags
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassifierOutputs:
+    """Outputs and thresholds are logits at the stated prevalence, so that none saturates.
+
+    Arrays over models have a row for each resample, and then the full-data model's.
+    """
+
+    logits: NDArray[np.float64]
+    """(model, lesion). NaN where outputs computed elsewhere leave a lesion or a model out."""
+    thresholds: Mapping[str, NDArray[np.float64]]
+    """(model,) for each known rule: "out-of-fold", "training", or "given" with outside outputs."""
+    models: LinearModels | None = None
+    selected: NDArray[np.bool_] | None = None
+    """(model, feature), for a classifier that selects features."""
+    new_logits: NDArray[np.float64] | None = None
+    """(model, new lesion), if new lesions were scored during fitting."""
+    events: Mapping[str, int] = field(default_factory=dict)
+    """In how many resamples each irregular thing happened, by a phrase that describes it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

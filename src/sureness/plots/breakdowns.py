@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from sureness.evaluation.subgroups import Breakdown
+from sureness.evaluation.measures.subgroups import Breakdown
 from sureness.plots.panels import MARKERS, UNIT_LIMITS, legend_below, name_of, series_style, short
 from sureness.plots.style import SERIES_COLOURS
 

@@ -8,8 +8,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from sureness.evaluation.intervals import Floats
-from sureness.evaluation.wording import class_words, title
 from sureness.plots.style import (
     CLASS_COLOURS,
     CLASS_MARKERS,
@@ -18,6 +16,8 @@ from sureness.plots.style import (
     SERIES_COLOURS,
     literal,
 )
+from sureness.stats.intervals import Floats
+from sureness.wording import class_words, title
 
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^vP*"

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from sureness.evaluation.analysis import Analysis
-from sureness.evaluation.calibration import Calibration
-from sureness.evaluation.performance import Performance
+from sureness.evaluation.measures.analysis import Analysis
+from sureness.evaluation.measures.calibration import Calibration
+from sureness.evaluation.measures.performance import Performance
 from sureness.plots.panels import (
     MARKERS,
     UNIT_LIMITS,

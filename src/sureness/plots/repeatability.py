@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
-from sureness.evaluation.comparison import Comparison
-from sureness.evaluation.performance import Performance
-from sureness.evaluation.repeatability import repeatability_profile
+from sureness.evaluation.measures.comparison import Comparison
+from sureness.evaluation.measures.performance import Performance
+from sureness.evaluation.measures.repeatability import repeatability_profile
 from sureness.plots.panels import (
     UNIT_LIMITS,
     class_label,

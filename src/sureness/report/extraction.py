@@ -15,7 +15,7 @@ from sureness.cohort.repeatability import GOOD_ICC, SeedAgreement
 from sureness.cohort.store import LesionStore
 from sureness.plots.overlay import shrink_overlay
 from sureness.plots.overlay_agreement import seed_agreement_figure
-from sureness.report.section import Section
+from sureness.report.page import Section
 from sureness.settings.extraction import ExtractionSettings
 
 GALLERY_SIZE = 150

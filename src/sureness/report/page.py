@@ -1,15 +1,50 @@
 """The report: every section's findings first, then the details, then the methods."""
 
 import math
+import warnings
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any
+from io import BytesIO
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
-from sureness.report.figures import Picture
-from sureness.report.section import Section
+from sureness.plots.style import PRINT_STYLE
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    template: str
+    """A template with three macros: `findings()` in plain words, `body()` and `methods()`."""
+    context: Mapping[str, Any]
+    figures: Mapping[str, Callable[[], Figure]] = field(default_factory=dict)
+    """How to draw each figure, by file name. Templates place it with `figure(name, caption)`."""
+
+
+PRINT_DPI = 300
+
+
+class Picture(NamedTuple):
+    svg: bytes
+    png: bytes
+    width_in: float
+
+
+def render_figure(draw: Callable[[], Figure]) -> Picture:
+    svg, png = BytesIO(), BytesIO()
+    with rc_context(PRINT_STYLE), warnings.catch_warnings():
+        # The SVG keeps text as text, so a browser shows the letters that our font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = draw()
+        figure.savefig(png, format="png", dpi=PRINT_DPI, pil_kwargs={"compress_level": 1})
+        figure.set_layout_engine(None)  # the layout is done; keep it for the second format
+        figure.savefig(svg, format="svg", dpi=PRINT_DPI, metadata={"Date": None, "Creator": None})
+    return Picture(svg.getvalue(), png.getvalue(), figure.get_figwidth())
 
 
 def render_page(

@@ -21,8 +21,8 @@ from sureness.robustness.verdicts import (
 )
 from sureness.settings.robustness import RobustnessSettings
 from sureness.stats.holm import ALPHA
-from sureness.tables.cells import name_some
 from sureness.tables.dataset import Dataset
+from sureness.wording import name_some
 
 PAPER_RESAMPLES = 2000
 RESAMPLES_A_FEATURE = 400

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sureness.errors import InputError
 from sureness.settings.robustness import RobustnessSettings
 from sureness.stats.resampling import FEWEST_IN_CLASS, number_units
-from sureness.tables.cells import name_some
 from sureness.tables.dataset import Dataset
+from sureness.wording import name_some
 
 
 @dataclass(frozen=True, eq=False)

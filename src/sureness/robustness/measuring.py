@@ -14,8 +14,8 @@ from sureness.stats.areas import Ranking, average_precisions, roc_areas
 from sureness.stats.areas_difference import Difference
 from sureness.stats.delong import Areas, delong_areas, delong_p
 from sureness.stats.holm import ALPHA
+from sureness.stats.intervals import sorted_percentiles
 from sureness.stats.ks import clustered_ks, exact_ks
-from sureness.stats.percentiles import sorted_percentiles
 from sureness.stats.resampling import FEWEST_IN_CLASS
 
 Fields = dict[str, NDArray[Any]]

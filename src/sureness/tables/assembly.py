@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sureness.catalogue import ACQUISITION_COLUMNS, PRESETS
 from sureness.errors import InputError
-from sureness.tables.cells import listed, to_levels, to_numbers
+from sureness.tables.cells import to_levels, to_numbers
 from sureness.tables.choosing import Choice, Selection, default_selection, select
 from sureness.tables.dataset import NOT_USED, Dataset
 from sureness.tables.labels import Classes
@@ -18,6 +18,7 @@ from sureness.tables.leakage import Suspect, leaking_columns, telling_gaps
 from sureness.tables.names import is_repeat, name_key, names_patient
 from sureness.tables.roles import EMPTY, Candidates
 from sureness.tables.rows import Rows, check_independent, numbered_repeats, read_groups
+from sureness.wording import listed
 
 
 @dataclass(frozen=True, kw_only=True)

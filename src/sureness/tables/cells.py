@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -162,15 +161,3 @@ def holds_numbers(table: pd.DataFrame, column: str) -> bool:
 
 def matching(cells: Cells, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(pc.match_substring_regex(cells, pattern))
-
-
-def listed(names: Iterable[object], most: int = 6) -> str:
-    """A few names, quoted, and the number of the rest."""
-    return name_some((repr(str(name)[:80]) for name in names), most)
-
-
-def name_some(names: Iterable[str], most: int = 12) -> str:
-    """A few names as they are, and the number of the rest."""
-    texts = list(names)
-    shown = ", ".join(texts[:most])
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"

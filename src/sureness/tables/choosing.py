@@ -8,10 +8,11 @@ from pathlib import Path
 
 from sureness.catalogue import PRESETS
 from sureness.errors import InputError
-from sureness.tables.cells import cell_text, listed
+from sureness.tables.cells import cell_text
 from sureness.tables.feature_lists import FeatureList, read_feature_list
 from sureness.tables.names import name_key, no_such_column
 from sureness.tables.roles import Candidates
+from sureness.wording import listed
 
 Choice = str | os.PathLike[str] | Iterable[str] | None
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
-from sureness.tables.cells import cell_text, level_key, listed, to_levels, to_text
+from sureness.tables.cells import cell_text, level_key, to_levels, to_text
 from sureness.tables.names import (
     find_column,
     name_key,
@@ -19,6 +19,7 @@ from sureness.tables.names import (
     require_column,
 )
 from sureness.tables.reading import read_table, reading_notes
+from sureness.wording import listed
 
 
 class Classes(NamedTuple):

@@ -12,7 +12,7 @@ from sureness.catalogue import find_feature
 from sureness.errors import InputError
 from sureness.settings.tables import Columns
 from sureness.tables.assembly import Plan, assemble
-from sureness.tables.cells import cells_of, listed, to_numbers
+from sureness.tables.cells import cells_of, to_numbers
 from sureness.tables.choosing import Choice
 from sureness.tables.dataset import Dataset, NewLesions
 from sureness.tables.labels import Classes
@@ -20,6 +20,7 @@ from sureness.tables.names import find_columns, require_column
 from sureness.tables.reading import frame_table
 from sureness.tables.roles import catalogue_columns
 from sureness.tables.rows import Rows, default_id, open_rows
+from sureness.wording import listed
 
 
 def load_dataset(

@@ -10,7 +10,7 @@ from functools import lru_cache
 import pandas as pd
 
 from sureness.errors import InputError
-from sureness.tables.cells import listed
+from sureness.wording import listed
 
 _REPEAT = re.compile(r" \[column \d+\]$")
 _NUMBERED = r"(id|ids|uid|no|nr|num|number|code|name|key|identifier)"

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from sureness import limits
 from sureness.errors import InputError
-from sureness.tables.cells import FORMULA, Cells, cell_text, cells_of, listed
+from sureness.tables.cells import FORMULA, Cells, cell_text, cells_of
 from sureness.tables.decimals import with_decimal_points
 from sureness.tables.formats import Sheet, read_file
 from sureness.tables.names import distinct_names, find_column, name_key
+from sureness.wording import listed
 
 __all__ = ["find_column", "frame_table", "read_table", "reading_notes"]
 

@@ -10,11 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
-from sureness.tables.cells import listed, to_levels, to_text
+from sureness.tables.cells import to_levels, to_text
 from sureness.tables.labels import Classes, join_labels, read_classes
 from sureness.tables.names import find_column, names_identifier, require_column
 from sureness.tables.reading import frame_table, read_table, reading_notes
 from sureness.tables.roles import catalogue_columns
+from sureness.wording import listed
 
 
 @dataclass(eq=False)

@@ -10,11 +10,9 @@ from numpy.typing import ArrayLike
 
 from sureness.catalogue import CATALOGUE, find_feature
 from sureness.errors import InputError
-from sureness.evaluation.model import read_model
-from sureness.evaluation.packing import probability
-from sureness.evaluation.scoring import score_lesions
-from sureness.evaluation.wording import class_words, title
-from sureness.tables.cells import listed
+from sureness.evaluation.measures.held_out import probability
+from sureness.evaluation.stored.model import read_model, score_lesions
+from sureness.wording import class_words, listed, title
 
 FEWEST_OTHERS = 5
 MOST_POINTS = 500

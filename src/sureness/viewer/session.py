@@ -19,9 +19,9 @@ from sureness.cohort.manifest import read_manifest
 from sureness.cohort.marks import Mark
 from sureness.cohort.measuring import measure_case, open_study, outline_case, resolve_location
 from sureness.cohort.records import Record
-from sureness.cohort.work import failure
+from sureness.cohort.worker import failure
 from sureness.errors import InputError, LesionError
-from sureness.evaluation.scoring import DISCLAIMER
+from sureness.evaluation.stored.model import DISCLAIMER
 from sureness.features.extraction import extract_features
 from sureness.features.times import frame_times
 from sureness.features.values import FeatureValues

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sureness.cohort.case import Case, Frames, Location
 from sureness.cohort.records import Record
-from sureness.cohort.work import StudyWork, crashed
+from sureness.cohort.worker import StudyWork, crashed
 from sureness.parallel import as_finished
 from sureness.settings.extraction import ExtractionSettings
 

@@ -1,0 +1,1 @@
+"""The linear SVM, solved by an interior-point method and calibrated on out-of-fold scores."""

@@ -1,0 +1,1 @@
+"""From a dataset to every classifier's outputs on shared resamples."""

@@ -1,0 +1,163 @@
+"""Fit one classifier to every resample, and put its outputs and thresholds on one scale."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureness.classifiers.algebra import Floats
+from sureness.classifiers.compiled import Stepwise, Svm, Table
+from sureness.classifiers.names import describe_classifier
+from sureness.classifiers.svm import fitting as svm
+from sureness.evaluation.bootstrap import ClassifierOutputs
+from sureness.parallel import spread
+from sureness.stats.decisions import logit_shift, sensitivity_thresholds
+from sureness.stats.resampling import Resamples
+
+if TYPE_CHECKING:
+    from sureness.classifiers.foreign import Foreign
+
+COMPILED: dict[str, Stepwise | Svm] = {"lda": Stepwise(), "svm": Svm()}
+CELLS_IN_BATCH = 2**21
+"""The table's cells times a batch's training sets: some tens of milliseconds of compiled work."""
+ESTIMATOR_BATCH = 5
+
+
+class _Batch(NamedTuple):
+    """Some training sets, a row each."""
+
+    weights: NDArray[np.uint8]
+    folds: NDArray[np.uint8]
+    seeds: NDArray[np.uint32]
+
+
+class _Fitted(NamedTuple):
+    """What a batch gave, a row for each training set, at the stated prevalence."""
+
+    logits: Floats
+    thresholds: Floats
+    """Out of fold, and on the training outputs."""
+    medians: Floats
+    coefficients: Floats | None
+    events: list[str | None]
+
+
+@dataclass(frozen=True, eq=False)
+class _Experiment:
+    """All that a worker needs, apart from its batch."""
+
+    method: "Stepwise | Svm | Foreign"
+    table: Table
+    features: Floats
+    """Of the table's lesions, and then of the new ones."""
+    target_sensitivity: float
+    prevalence: float
+
+    def fit(self, batch: _Batch) -> _Fitted:
+        medians = self.table.medians(batch.weights)
+        coefficients: Floats | None
+        if isinstance(self.method, Stepwise | Svm):
+            weights = batch.weights.astype(float)
+            coefficients, out_of_fold, endings = self.method.fit(
+                self.table, weights, batch.folds, medians
+            )
+            events = [self.method.events.get(ending) for ending in endings]
+        else:
+            sets = batch.weights.astype(np.intp), batch.folds, medians, batch.seeds.tolist()
+            fits = list(map(self.method.fit, *sets))
+            out_of_fold = np.array([fit.out_of_fold for fit in fits])
+            coefficients = (
+                np.array([fit.coefficients for fit in fits]) if self.method.is_linear else None
+            )
+            events = [svm.EVENTS[svm.INVERTED] if fit.inverted else None for fit in fits]
+
+        shift = logit_shift(0.5, self.prevalence)
+        if coefficients is None:
+            logits = np.array([fit.logits for fit in fits]) + shift
+        else:  # as a stored model will, so that the two agree to the last bit
+            coefficients[:, -1] += shift
+            logits = self.table.models(medians, coefficients).logits(self.features)
+        thresholds = [self._thresholds(scores, batch) for scores in (out_of_fold + shift, logits)]
+        return _Fitted(logits, np.hstack(thresholds), medians, coefficients, events)
+
+    def _thresholds(self, scores: Floats, batch: _Batch) -> Floats:
+        positives = np.flatnonzero(self.table.positive)
+        counts = batch.weights.take(positives, axis=1)
+        return sensitivity_thresholds(
+            scores.take(positives, axis=1), counts, self.target_sensitivity
+        )
+
+
+def fit_classifier(
+    classifier: Any,
+    features: Any,
+    positive: NDArray[np.bool_],
+    resamples: Resamples,
+    *,
+    target_sensitivity: float,
+    prevalence: float | None = None,
+    output_prevalence: float | None = None,
+    new_features: Any = None,
+    n_jobs: int = -1,
+    label: str | None = None,
+) -> ClassifierOutputs:
+    """Fit a named classifier or a scikit-learn estimator to each resample and to all lesions.
+
+    Outputs are stated at `prevalence`, by default the cohort's. An estimator's own probabilities
+    are taken to be at `output_prevalence`, by default that of its training set. Estimators see
+    column names if `features` is a DataFrame.
+    """
+    table = Table.of(features, positive)
+    scored = np.vstack([part for part in (features, new_features) if part is not None], dtype=float)
+    method: Stepwise | Svm | Foreign | None = _compiled_method(classifier)
+    compiled = method is not None
+    if method is None:
+        from sureness.classifiers import foreign
+
+        columns = list(features.columns) if hasattr(features, "columns") else None
+        method = foreign.Foreign(
+            classifier, table, scored, columns, resamples.units, output_prevalence
+        )
+    stated = prevalence or float(np.mean(positive))
+    experiment = _Experiment(method, table, scored, target_sensitivity, stated)
+
+    size = min(max(CELLS_IN_BATCH // table.scaled.size, 2), 64) if compiled else ESTIMATOR_BATCH
+    spans = [slice(first, first + size) for first in range(0, len(resamples.weights), size)]
+    batches = [_Batch(resamples.weights[s], resamples.folds[s], resamples.seeds[s]) for s in spans]
+    fitted = spread(
+        experiment.fit,
+        batches,
+        n_jobs=n_jobs,
+        on="threads" if compiled else "processes",
+        label=label,
+    )
+    logits = np.empty((len(resamples.weights), len(scored)))
+    parts = []
+    for span, part in zip(spans, fitted, strict=True):
+        logits[span] = part.logits
+        parts.append(part[1:])
+
+    thresholds, medians, coefficients, events = zip(*parts, strict=True)
+    out_of_fold, training = np.vstack(thresholds).T.copy()
+    linear = coefficients[0] is not None
+    models = table.models(np.vstack(medians), np.vstack(coefficients)) if linear else None
+    return ClassifierOutputs(
+        logits=np.ascontiguousarray(logits[:, : len(positive)]),
+        thresholds={"out-of-fold": out_of_fold, "training": training},
+        models=models,
+        selected=models.weights != 0 if models and isinstance(method, Stepwise) else None,
+        new_logits=None if new_features is None else logits[:, len(positive) :].copy(),
+        events=Counter(filter(None, [event for part in events for event in part][:-1])),
+    )
+
+
+def _compiled_method(classifier: Any) -> Stepwise | Svm | None:
+    """The kernel behind a name or behind one of our own estimators, if there is one."""
+    if not isinstance(classifier, str):
+        from sureness.classifiers.estimators import CalibratedSVM, StepwiseLDA
+
+        return classifier.method() if type(classifier) in (StepwiseLDA, CalibratedSVM) else None
+    describe_classifier(classifier)  # refuses an unknown name
+    return COMPILED.get(classifier)

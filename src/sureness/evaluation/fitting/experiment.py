@@ -1,0 +1,93 @@
+"""From a dataset to every classifier's outputs on shared resamples."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sureness import limits
+from sureness.catalogue import PRESETS, find_feature
+from sureness.classifiers.names import describe_classifier
+from sureness.errors import InputError
+from sureness.evaluation.bootstrap import Bootstrap
+from sureness.evaluation.fitting.batches import fit_classifier
+from sureness.evaluation.measures.subgroups import find_levels
+from sureness.settings.evaluation import EvaluationSettings, split_names
+from sureness.stats.intervals import Floats
+from sureness.stats.resampling import draw_resamples
+from sureness.tables.dataset import Dataset
+
+
+def run_bootstrap(
+    dataset: Dataset,
+    classifiers: Mapping[str, Any],
+    settings: EvaluationSettings,
+    *,
+    output_prevalence: Mapping[str, float],
+    new_features: Floats | None,
+    n_jobs: int,
+) -> Bootstrap:
+    descriptions = {
+        name: describe_classifier(classifier) for name, classifier in classifiers.items()
+    }
+    for column in settings.categories:
+        find_levels(column, dataset.categories[column])
+    sizes = _size_features(dataset, settings.size_features)
+    if new_features is not None:
+        limits.OUTPUTS.check(settings.resamples * len(new_features), "The prediction")
+    positive = dataset.positive
+    resamples = draw_resamples(positive, dataset.groups, settings.resamples, settings.random_seed)
+    shared: dict[str, Any] = {
+        "positive": positive,
+        "resamples": resamples,
+        "target_sensitivity": settings.target_sensitivity,
+        "prevalence": settings.prevalence,
+        "n_jobs": n_jobs,
+    }
+    outputs = {
+        name: fit_classifier(
+            classifier,
+            dataset.features,
+            output_prevalence=output_prevalence.get(name),
+            new_features=new_features,
+            label=f"Fitting {name}",
+            **shared,
+        )
+        for name, classifier in classifiers.items()
+    }
+    return Bootstrap(
+        ids=dataset.ids,
+        positive=positive,
+        class_names=dataset.class_names,
+        counts=resamples.counts,
+        outputs=outputs,
+        prevalence=settings.prevalence or float(np.mean(positive)),
+        baseline=None if sizes.empty else fit_classifier("lda", sizes, **shared),
+        size_features=tuple(sizes.columns),
+        features=tuple(dataset.features.columns),
+        categories={name: dataset.categories[name] for name in settings.categories},
+        descriptions=descriptions,
+        n_patients=None if dataset.groups is None else int(resamples.units.max()) + 1,
+        redrawn=resamples.redrawn,
+        selection_used_labels=dataset.selection_used_labels,
+    )
+
+
+def _size_features(dataset: Dataset, named: str | None) -> pd.DataFrame:
+    """The columns of the size-only baseline. Sizes are skewed, so positive ones are logged."""
+    columns = {str(name): values for name, values in dataset.context.items()}
+    columns |= {str(name): values for name, values in dataset.features.items()}
+    if named is None:
+        names = [name for name in columns if find_feature(name) in PRESETS["size"]]
+    else:
+        names = split_names(named)
+    if unknown := [name for name in names if name not in columns]:
+        raise InputError(
+            f"The size feature {unknown[0]!r} is not among the features. "
+            "Give exact column names, separated by commas."
+        )
+    sizes = {name: columns[name].to_numpy(float) for name in names if columns[name].nunique() > 1}
+    return pd.DataFrame(
+        {n: size if (size <= 0).any() else np.log(size) for n, size in sizes.items()}
+    )

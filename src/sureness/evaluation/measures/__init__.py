@@ -1,0 +1,1 @@
+"""What is measured of the outputs: AUC, sureness, calibration and decisions."""

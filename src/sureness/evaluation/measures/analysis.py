@@ -1,0 +1,64 @@
+"""The sureness analysis of a bootstrap's outputs."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+from sureness.evaluation.bootstrap import Bootstrap
+from sureness.evaluation.measures.comparison import Comparison
+from sureness.evaluation.measures.held_out import rank_test_sets
+from sureness.evaluation.measures.performance import Performance, measure_auc, measure_performance
+from sureness.evaluation.measures.subgroups import Breakdown, break_down
+from sureness.settings.evaluation import EvaluationSettings
+from sureness.stats.intervals import Interval
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """What lesion size alone achieves on the same resamples."""
+
+    auc: Interval
+    wilcoxon: Interval
+    gains: dict[str, Interval]
+    """Each classifier's 0.632+ AUC minus the baseline's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    bootstrap: Bootstrap
+    settings: EvaluationSettings
+    classifiers: dict[str, Performance]
+    comparisons: list[Comparison]
+    baseline: Baseline | None
+    subgroups: Breakdown | None
+    conditions: Breakdown | None
+
+
+def analyse(bootstrap: Bootstrap, settings: EvaluationSettings, n_jobs: int) -> Analysis:
+    classifiers = {
+        name: measure_performance(bootstrap, outputs, settings.threshold_from, n_jobs)
+        for name, outputs in bootstrap.outputs.items()
+    }
+    comparisons = [
+        Comparison(first, second, classifiers[first], classifiers[second])
+        for first, second in combinations(classifiers, 2)
+    ]
+    subgroups, conditions = (
+        break_down(bootstrap, column, classifiers, n_jobs) if column else None
+        for column in (settings.subgroup, settings.condition)
+    )
+    baseline = _measure_baseline(bootstrap, classifiers, n_jobs)
+    return Analysis(bootstrap, settings, classifiers, comparisons, baseline, subgroups, conditions)
+
+
+def _measure_baseline(
+    bootstrap: Bootstrap, classifiers: dict[str, Performance], n_jobs: int
+) -> Baseline | None:
+    if bootstrap.baseline is None:
+        return None
+    logits, tested, positive = bootstrap.baseline.logits, bootstrap.tested, bootstrap.positive
+    auc = measure_auc(logits, tested, positive, n_jobs)
+    return Baseline(
+        Interval.of(auc.corrected),
+        Interval.of(rank_test_sets(logits[:-1], tested, positive, n_jobs).wilcoxon),
+        {name: Interval.of(one.auc.corrected - auc.corrected) for name, one in classifiers.items()},
+    )

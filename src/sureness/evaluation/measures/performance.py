@@ -1,0 +1,199 @@
+"""Everything that is measured of one classifier, beginning with its 0.632+ bootstrap AUC.
+
+The AUC is that of Sahiner, Chan and Hadjiiski (2008), on proper binormal fits.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from sureness.evaluation.bootstrap import Bootstrap, ClassifierOutputs
+from sureness.evaluation.measures.calibration import Calibration, Errors, calibrate, measure_errors
+from sureness.evaluation.measures.held_out import probability, rank_test_sets
+from sureness.evaluation.measures.operating import (
+    MetricCurves,
+    OperatingPoint,
+    metric_curves,
+    operating_point,
+)
+from sureness.evaluation.measures.repeatability import Repeatability, measure_repeatability
+from sureness.stats.binormal.fit import BinormalFit, BinormalFits, fit_binormal_rows
+from sureness.stats.decisions import logit_shift
+from sureness.stats.intervals import LEVELS, UNKNOWN, Flags, Floats, Interval, known_mean, median
+
+BOOTSTRAP_TEST_SHARES = (0.25, 0.45)
+"""A bootstrap leaves out about 0.368 of the lesions, on which the weights of 0.632+ rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Auc:
+    """Arrays have one value a resample."""
+
+    apparent: float
+    """Of the model trained and scored on all lesions."""
+    test: Floats
+    corrected: Floats
+    """0.632+. NaN without a full-data model, or for resamples that are not a bootstrap's."""
+    degenerate: int
+    """Test sets whose scores define no curve."""
+    fits: BinormalFits
+
+    def curves(self) -> list[BinormalFit]:
+        """The test fits of the resamples at the median, 2.5th and 97.5th percentile."""
+        order = np.lexsort((self.test, self.corrected))
+        return [self.fits[int(order[round(level * (len(order) - 1))])] for level in LEVELS]
+
+
+def measure_auc(logits: Floats, tested: Flags, positive: Flags, n_jobs: int) -> Auc:
+    """`logits` has a row for each resample, and then the full-data model's."""
+    has_full_model = not np.isnan(logits[-1]).any()
+    included = np.vstack([tested, np.ones_like(positive)]) if has_full_model else tested
+    fits = fit_binormal_rows(positive, logits[: len(included)], included, n_jobs)
+    apparent = float(fits.auc[-1]) if has_full_model else np.nan
+    test = fits.auc[: len(tested)]
+    least, most = BOOTSTRAP_TEST_SHARES
+    applies = has_full_model and least <= np.count_nonzero(tested) / tested.size <= most
+    corrected = auc_632_plus(apparent, test) if applies else np.full(len(test), np.nan)
+    return Auc(apparent, test, corrected, int(fits.degenerate[: len(tested)].sum()), fits)
+
+
+def auc_632_plus(apparent: float, test: Floats) -> Floats:
+    """Weigh each test AUC against the apparent one, the more as the model overfits."""
+    overfit = (test > 0.5) & (test < apparent)
+    rate = np.divide(apparent - test, apparent - 0.5, out=1.0 * (test <= 0.5), where=overfit)
+    weight = 0.632 / (1 - 0.368 * rate)
+    return (1 - weight) * apparent + weight * np.maximum(test, 0.5)
+
+
+SURE = 0.8
+RARELY_CORRECT = 0.05
+NEARLY_CONSTANT_SPAN = 0.2
+"""Of the logit, which is at most 0.05 of the output."""
+MANY_TIES = 0.1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Performance:
+    bootstrap: Bootstrap
+    outputs: ClassifierOutputs
+    auc: Auc
+    wilcoxon: Floats
+    """(resample,): the Wilcoxon area on each test set."""
+    lesions: Repeatability
+    points: dict[str, OperatingPoint]
+    """Under each threshold rule that is known."""
+    rule: str | None
+    """The one in use."""
+    calibration: Calibration
+    errors: Errors
+    span: float
+    """The typical range of the central 90% of a test set's logits."""
+    tied: float
+    """The typical share of pairs of test lesions with the same output."""
+
+    @cached_property
+    def point(self) -> OperatingPoint:
+        unknown = np.full(len(self.bootstrap.ids), np.nan)
+        blank = OperatingPoint(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, unknown)
+        return self.points[self.rule] if self.rule else blank
+
+    @cached_property
+    def curves(self) -> MetricCurves:
+        return metric_curves(self.bootstrap, self.outputs.logits[:-1])
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval]:
+        """Over the resamples, and for the two kinds of sureness over the lesions."""
+        return {
+            "auc": Interval.of(self.auc.corrected),
+            "oob_binormal_auc": Interval.of(self.auc.test),
+            "oob_wilcoxon_auc": Interval.of(self.wilcoxon),
+            **self.point.intervals(),
+            "brier": Interval.of(self.errors.brier),
+            "sureness": Interval.of(self.lesions.sureness),
+            "rank_sureness": Interval.of(self.lesions.rank_sureness),
+        }
+
+    @property
+    def full_output(self) -> Floats:
+        """(lesion,): of the model trained on all lesions."""
+        return probability(self.outputs.logits[-1])
+
+    @property
+    def better_than_chance(self) -> bool:
+        """Judged by the Wilcoxon area, since a proper binormal AUC cannot fall below 0.5."""
+        return self.intervals["oob_wilcoxon_auc"].low > 0.5
+
+    @property
+    def nearly_constant(self) -> bool:
+        return self.span < NEARLY_CONSTANT_SPAN
+
+    @property
+    def ranks_comparable(self) -> bool:
+        """Tied outputs carry no order, so their ranks look steadier than they are."""
+        return self.tied < MANY_TIES and not self.nearly_constant
+
+    @property
+    def surely_wrong(self) -> Flags:
+        return (self.lesions.sureness >= SURE) & (self.point.correct <= RARELY_CORRECT)
+
+    @property
+    def selection(self) -> dict[str, float] | None:
+        """The share of resamples that chose each feature, the most often chosen first."""
+        if self.outputs.selected is None:
+            return None
+        shares = self.outputs.selected[:-1].mean(axis=0)
+        order = np.argsort(-shares, kind="stable")
+        return {self.bootstrap.features[index]: float(shares[index]) for index in order}
+
+    def record(self) -> dict[str, Any]:
+        """Its entry in summary.json."""
+        return {name: interval.record() for name, interval in self.intervals.items()} | {
+            "apparent_auc": self.auc.apparent,
+            "better_than_chance": self.better_than_chance,
+            "threshold_from": self.rule,
+            "operating_points": {
+                rule: {name: interval.record() for name, interval in point.intervals().items()}
+                for rule, point in self.points.items()
+            },
+            "calibration": self.calibration._asdict(),
+            "median_sureness_se": median(self.lesions.sureness_se),
+            "mean_absolute_prediction_error": known_mean(self.errors.mape),
+            "classification_instability": known_mean(self.errors.instability),
+            "nearly_constant": self.nearly_constant,
+            "surely_wrong": self.bootstrap.ids[self.surely_wrong].tolist(),
+            "selection_frequency": self.selection,
+            "degenerate_binormal_fits": self.auc.degenerate,
+            "events": dict(self.outputs.events),
+        }
+
+
+def measure_performance(
+    bootstrap: Bootstrap, outputs: ClassifierOutputs, threshold_from: str, n_jobs: int
+) -> Performance:
+    tested, positive, logits = bootstrap.tested, bootstrap.positive, outputs.logits
+    ranking = rank_test_sets(logits[:-1], tested, positive, n_jobs)
+    lesions = measure_repeatability(logits[:-1], ranking.ranks, tested, n_jobs)
+    preferred = ("given", threshold_from, "training")
+    rule = next((rule for rule in preferred if rule in outputs.thresholds), None)
+    full_threshold = outputs.thresholds[rule][-1] if rule else np.nan
+    to_cohort = logit_shift(bootstrap.prevalence, bootstrap.cohort_prevalence)
+    return Performance(
+        bootstrap=bootstrap,
+        outputs=outputs,
+        auc=measure_auc(logits, tested, positive, n_jobs),
+        wilcoxon=ranking.wilcoxon,
+        lesions=lesions,
+        points={
+            name: operating_point(bootstrap, logits[:-1], thresholds[:-1])
+            for name, thresholds in outputs.thresholds.items()
+        },
+        rule=rule,
+        calibration=calibrate(probability(logit(lesions.output) + to_cohort), positive),
+        errors=measure_errors(logits, full_threshold, tested, positive, to_cohort, n_jobs),
+        span=median(ranking.span),
+        tied=median(ranking.tied),
+    )

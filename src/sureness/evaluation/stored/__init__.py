@@ -1,0 +1,1 @@
+"""Models and outputs as files: model.npz, outputs.npz and long tables."""

@@ -1,0 +1,1 @@
+"""The robustness analysis in words and figures."""

@@ -1,0 +1,1 @@
+"""The proper binormal ROC curve, by maximum likelihood."""
