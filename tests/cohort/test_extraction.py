@@ -102,7 +102,7 @@ def test_the_folder_holds_the_table_masks_overlays_and_summary_and_no_identity(t
 
     scan = {"voxel_volume_mm3": 2.0, "field_strength": 3.0, "manufacturer": "Maker"}
     carried = {"id": "007", "manifest_status": "alive", "age": "040"}
-    assert list(table) == [*carried, *scan, *FEATURES, "status", "notes"]
+    assert list(table) == [*carried, *scan, "motion_mm", *FEATURES, "recipe", "status", "notes"]
     assert table.iloc[0, :6].to_dict() == carried | scan
     saved = read_exactly(out / "features.csv")
     assert_array_equal(saved[FEATURES], table[FEATURES])

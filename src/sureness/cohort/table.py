@@ -15,7 +15,8 @@ from sureness.tables.labels import join_labels
 from sureness.tables.names import name_key, names_patient, require_column
 from sureness.wording import listed
 
-OWN_KEYS = {name_key(name) for name in ("id", "status", "notes", "seed_dice", *BY_COLUMN)}
+_OWN = ("id", "motion_mm", "seed_dice", "recipe", "status", "notes", *BY_COLUMN)
+OWN_KEYS = {name_key(name) for name in _OWN}
 
 
 class Carried(NamedTuple):
@@ -58,12 +59,15 @@ def carried_columns(manifest: Manifest, labels: Path | None, group: str | None) 
     return Carried(table, renamed, tuple(notes))
 
 
-def feature_table(carried: pd.DataFrame, records: Mapping[str, Record]) -> pd.DataFrame:
+def feature_table(
+    carried: pd.DataFrame, records: Mapping[str, Record], recipe: str = ""
+) -> pd.DataFrame:
     rows = [records[case_id] for case_id in carried["id"]]
     scans = pd.DataFrame([row.acquisition for row in rows], columns=ACQUISITION_COLUMNS)
     volume, strength, maker = ACQUISITION_COLUMNS
     scans = scans.astype({volume: float, strength: float})
     scans[maker] = [row.acquisition.get(maker) or "" for row in rows]
+    scans["motion_mm"] = np.array([row.motion_mm for row in rows], dtype=float)
     theirs = {name_key(name) for name in carried}
     taken = [name for name in scans if name_key(name) in theirs]
     scans = scans.rename(columns={name: _unused(f"header_{name}", carried) for name in taken})
@@ -73,7 +77,9 @@ def feature_table(carried: pd.DataFrame, records: Mapping[str, Record]) -> pd.Da
             median(repeat.dice for repeat in row.repeats) if row.repeats else np.nan for row in rows
         ]
     return pd.concat([carried, scans, values], axis=1).assign(
-        status=[row.status for row in rows], notes=[" ".join(row.notes) for row in rows]
+        recipe=recipe,
+        status=[row.status for row in rows],
+        notes=[" ".join(row.notes) for row in rows],
     )
 
 

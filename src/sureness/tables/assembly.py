@@ -75,6 +75,7 @@ def assemble(rows: Rows, classes: Classes, plan: Plan) -> Dataset:
         categories={k: to_levels(rows.table, v)[rows.kept] for k, v in plan.categories.items()},
         context=_numbers(rows, candidates, context).rename(columns=_usual_names(candidates)),
         roles={name: roles.get(name) or _unused(name, candidates) for name in rows.table},
+        recipe=rows.recipe,
         left_out=rows.left_out(),
         sources=(*rows.sources, *(f.path for f in wanted.lists + unwanted.lists)),
     )

@@ -40,6 +40,8 @@ class Dataset:
     """The files that were read."""
     selection_used_labels: bool = False
     """Whether the features come from a list that was chosen with some of these lesions' labels."""
+    recipe: str | None = None
+    """How `extract` made the features; None if they come from elsewhere."""
 
     def columns_by_role(self) -> dict[str, list[str]]:
         """The input's columns under each role, those in use first."""
@@ -83,6 +85,7 @@ class Dataset:
             "n_features": self.features.shape[1],
             "negative": self.class_names[0],
             "positive": self.class_names[1],
+            "recipe": self.recipe,
             "roles": dict(self.roles),
             "left_out": [{"id": name, "reason": reason} for name, reason in self.left_out],
             "missing": self.missing_values(),
@@ -106,6 +109,7 @@ class NewLesions:
     """Where that class is known."""
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
+    recipe: str | None = None
 
 
 def by_reason(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:

@@ -93,6 +93,7 @@ def dataset_from_arrays(
     )
     rows = Rows(table, "X", id_column)
     rows.leave_out_failures()
+    rows.read_recipe()
     return assemble(rows, Classes(positive, np.ones_like(positive), Dataset.class_names), plan)
 
 
@@ -130,6 +131,7 @@ def load_new_lesions(
         labelled=None if classes is None else classes.known,
         notes=tuple(rows.notes),
         sources=tuple(rows.sources),
+        recipe=rows.recipe,
     )
 
 

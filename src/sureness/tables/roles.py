@@ -20,7 +20,7 @@ _BY_CODE = {name_key(feature.code): feature for feature in CATALOGUE}
 _ACQUISITION = {name_key(name) for name in ACQUISITION_COLUMNS}
 _BOOKKEEPING = re.compile(
     r"diagnostics.*|generalinfo.*|label|mask|image|reader|(cv)?fold|split|seed[lpsraijk]"
-    r"|series|segment|precontrast|injectiontime"
+    r"|series|segment|precontrast|injectiontime|motionmm"
 )
 _INDEX = re.compile(r"unnamed:.*|index|idx|row(no|number|names?)?|level0|#")
 _SERIAL = re.compile(r"(?i:(^|[\W_])(id|uid|mrn|accession|date)([\W_]|$))|[a-z](ID|Id|Date)$")

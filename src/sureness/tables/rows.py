@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
+from sureness.recipe import FIRST_RELEASE, differences
 from sureness.tables.cells import to_levels, to_text
 from sureness.tables.labels import Classes, join_labels, read_classes
-from sureness.tables.names import find_column, names_identifier, require_column
+from sureness.tables.names import find_column, name_key, names_identifier, require_column
 from sureness.tables.reading import frame_table, read_table, reading_notes
 from sureness.tables.roles import catalogue_columns
 from sureness.wording import listed
@@ -29,6 +30,7 @@ class Rows:
     sources: list[Path] = field(default_factory=list)
     joined: tuple[str, ...] = ()
     """Columns that came from the table of labels."""
+    recipe: str | None = None
 
     def __post_init__(self) -> None:
         if not len(self.table):
@@ -66,6 +68,37 @@ class Rows:
                 detail = to_text(self.table, notes)
                 reasons = np.where(detail == "", states, states + ": " + detail)
             self.leave_out(np.isin(states, ("failed", "rejected")), reasons)
+
+    def read_recipe(self) -> None:
+        """The one recipe of the measured rows. Our tables that state none are older than it."""
+        ours = catalogue_columns(self.table)
+        columns = [to_text(self.table, n) for n in self.table if name_key(n) == "recipe"]
+        stated = [c for c in columns if np.strings.startswith(c, "definitions=").any()]
+        if not stated:
+            # Other tools have a T1_contrast too, named after the sequence.
+            own = any(
+                name_key(n) == name_key(f.column)
+                for n, f in ours.items()
+                if f.code not in ("T1", "T2")
+            )
+            whole = self.sources or find_column(self.table, "status")
+            self.recipe = FIRST_RELEASE if own and whole else None
+            return
+        filled = [to_text(self.table, name) != "" for name in ours]
+        measured = self.kept & (np.any(filled, axis=0) if ours else True)
+        recipes = np.where(
+            np.strings.startswith(stated[0], "definitions="), stated[0], FIRST_RELEASE
+        )
+        found = dict(zip(recipes[measured].tolist(), self.ids[measured].tolist(), strict=True))
+        if len(found) > 1:
+            (a, one), (b, other), *_ = found.items()
+            how = "; ".join(f"{k} {x} and {y}" for k, (x, y) in differences(a, b).items())
+            raise InputError(
+                f"{self.source} mixes features of different recipes: {one!r} and {other!r} have "
+                f"{how}. They cannot be compared. Extract all the lesions again, with one version "
+                "of sureness and the same settings."
+            )
+        self.recipe = next(iter(found), None)
 
     def join(self, labels: Path, wanted: Sequence[str]) -> None:
         joined = join_labels(self.table, self.id_column, labels, wanted)
@@ -105,6 +138,7 @@ def open_rows(table: Path | str | pd.DataFrame, id_name: str | None, expect: Ite
             f"Lesions are numbered by row. To name them by {others[0]!r}, give it as --id."
         )
     rows.leave_out_failures()
+    rows.read_recipe()
     return rows
 
 
