@@ -9,10 +9,8 @@ from sureness.api.saving import save_results
 from sureness.errors import InputError
 from sureness.files import OutputFolder
 from sureness.phantoms.cohort import write_cohort
+from sureness.settings import Columns, EvaluationSettings, PipelineSettings
 from sureness.settings.demo import N_PHANTOMS, OUT
-from sureness.settings.evaluation import EvaluationSettings
-from sureness.settings.pipeline import PipelineSettings
-from sureness.settings.tables import Columns
 from sureness.tables.loading import load_dataset
 from sureness.tables.writing import csv_bytes
 

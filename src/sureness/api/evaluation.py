@@ -13,14 +13,14 @@ from sureness.api.evaluation_result import Evaluation
 from sureness.api.prediction import Lesions
 from sureness.evaluation.fitting.experiment import run_bootstrap
 from sureness.evaluation.measures.analysis import analyse
-from sureness.settings.evaluation import (
+from sureness.settings import (
+    Columns,
     EvaluationSettings,
     OutputPrevalence,
     ThresholdRule,
     name_classifiers,
     name_prevalences,
 )
-from sureness.settings.tables import Columns
 from sureness.tables.cells import to_levels
 from sureness.tables.choosing import Choice
 from sureness.tables.dataset import Dataset, NewLesions
@@ -34,7 +34,7 @@ DEFAULTS = EvaluationSettings()
 def evaluate(
     X: pd.DataFrame | ArrayLike,
     y: ArrayLike,
-    classifiers: str | Sequence[Any] | Mapping[str, Any] = tuple(DEFAULTS.classifiers.split(",")),
+    classifiers: str | Sequence[Any] | Mapping[str, Any] = DEFAULTS.classifiers,
     n_resamples: int = DEFAULTS.resamples,
     groups: Category | None = None,
     rng: Rng = DEFAULTS.random_seed,
@@ -101,8 +101,6 @@ def evaluate(
     values = {key: column for key, (_, column) in named.items()}
     if "subgroup" in names and names["subgroup"] == names.get("condition"):
         names["subgroup"] += " (subgroup)"  # the values may differ, so each needs its own name
-    if not isinstance(size_features, str | None):
-        size_features = ",".join(size_features)
     settings = EvaluationSettings(
         resamples=n_resamples,
         random_seed=seed_from(rng),
@@ -146,7 +144,7 @@ def evaluate_dataset(
 ) -> Evaluation:
     """`classifiers` replaces those that the settings name."""
     named = name_classifiers(settings.classifiers if classifiers is None else classifiers)
-    settings = replace(settings, classifiers=",".join(named))
+    settings = replace(settings, classifiers=tuple(named))
     bootstrap = run_bootstrap(
         dataset,
         named,

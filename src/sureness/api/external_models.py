@@ -16,7 +16,7 @@ from sureness.evaluation.measures.analysis import analyse
 from sureness.evaluation.stored.external import restate
 from sureness.evaluation.stored.long_table import read_long_table, resample_table
 from sureness.evaluation.stored.outputs import read_outputs
-from sureness.settings.evaluation import OutputPrevalence, ThresholdRule, name_prevalences
+from sureness.settings import OutputPrevalence, ThresholdRule, name_prevalences
 from sureness.tables.loading import dataset_from_arrays
 
 
@@ -88,7 +88,7 @@ def summarize(
     }
     settings = replace(
         saved or DEFAULTS,
-        classifiers=",".join(bootstrap.outputs),
+        classifiers=tuple(bootstrap.outputs),
         resamples=len(bootstrap.counts),
         save_outputs=False,
         **{name: value for name, value in asked.items() if value is not None},

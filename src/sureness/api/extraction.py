@@ -21,7 +21,8 @@ from sureness.cohort.table import Carried, carried_columns, feature_table
 from sureness.files import OutputFolder
 from sureness.plots.overlay import draw_overlay
 from sureness.progress import console
-from sureness.settings.extraction import ExtractionSettings
+from sureness.recipe import recipe_of
+from sureness.settings import ExtractionSettings
 from sureness.tables.writing import csv_bytes
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Extraction:
     @cached_property
     def table(self) -> pd.DataFrame:
         """As features.csv."""
-        return feature_table(self.carried.table, self.records)
+        return feature_table(self.carried.table, self.records, recipe_of(self.settings))
 
     @cached_property
     def seed_agreement(self) -> SeedAgreement | None:

@@ -19,11 +19,14 @@ from sureness.cohort.marks import apply_marks
 from sureness.cohort.table import carried_columns
 from sureness.errors import InputError
 from sureness.files import OutputFolder
-from sureness.settings.evaluation import EvaluationSettings, name_classifiers
-from sureness.settings.extraction import ExtractionSettings
-from sureness.settings.pipeline import PipelineSettings
-from sureness.settings.robustness import RobustnessSettings
-from sureness.settings.tables import Columns
+from sureness.settings import (
+    Columns,
+    EvaluationSettings,
+    ExtractionSettings,
+    PipelineSettings,
+    RobustnessSettings,
+    name_classifiers,
+)
 from sureness.tables.labels import read_classes
 from sureness.tables.loading import load_dataset
 from sureness.tables.names import find_column, require_column

@@ -4,6 +4,8 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -18,6 +20,7 @@ from sureness.cli.run import run
 from sureness.cli.summarize import summarize
 from sureness.cli.view import view
 from sureness.errors import InputError
+from sureness.settings import Step, split_names
 
 app = App(
     name="sureness",
@@ -48,10 +51,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        return command(*bound.args, **bound.kwargs) or 0
+        options = {name: _with_lists(value) for name, value in bound.kwargs.items()}
+        return command(*bound.args, **options) or 0
     except (InputError, CycloptsError) as error:
         print(f"sureness: {error}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         print("sureness: interrupted.", file=sys.stderr)
         return INTERRUPTED
+
+
+def _with_lists(option: Any) -> Any:
+    """On the command line, commas part the names of a list."""
+    if not isinstance(option, Step):
+        return option
+    lists = {name: value for name, value in vars(option).items() if isinstance(value, tuple)}
+    return replace(option, **{name: split_names(",".join(lists[name])) for name in lists})

@@ -4,8 +4,8 @@ from typing import Literal
 
 from sureness.cli.options import Jobs, NoReport, Out
 from sureness.cli.run import print_run
+from sureness.settings import PipelineSettings
 from sureness.settings.demo import N_PHANTOMS, OUT
-from sureness.settings.pipeline import PipelineSettings
 
 
 def demo(

@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from sureness.cli.options import FLAT, NoReport, Out, Workers
-from sureness.settings.evaluation import EvaluationSettings
-from sureness.settings.tables import Columns
+from sureness.settings import Columns, EvaluationSettings
 
 if TYPE_CHECKING:
     from sureness.api.evaluation_result import Evaluation

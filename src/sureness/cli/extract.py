@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from sureness.cli.options import FLAT, NoReport, Out, Workers
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 
 if TYPE_CHECKING:
     from sureness.api.extraction import Extraction

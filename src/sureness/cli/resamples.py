@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from sureness.cli.options import FLAT
-from sureness.settings.evaluation import EvaluationSettings
-from sureness.settings.tables import Columns
+from sureness.settings import Columns, EvaluationSettings
 
 
 def resamples(

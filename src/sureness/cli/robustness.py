@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from sureness.cli.options import FLAT, Jobs, NoReport, Out
-from sureness.settings.robustness import RobustnessSettings
-from sureness.settings.tables import Columns
+from sureness.settings import Columns, RobustnessSettings
 
 if TYPE_CHECKING:
     from sureness.api.robustness import Robustness

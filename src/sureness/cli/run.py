@@ -7,8 +7,7 @@ from sureness.cli.evaluate import LOCAL, print_evaluation
 from sureness.cli.extract import print_extraction
 from sureness.cli.options import FLAT, NoReport, Out, Workers
 from sureness.cli.robustness import print_robustness
-from sureness.settings.pipeline import PipelineSettings
-from sureness.settings.tables import Columns
+from sureness.settings import Columns, PipelineSettings
 
 if TYPE_CHECKING:
     from sureness.api.pipeline import Run

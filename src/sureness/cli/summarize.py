@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sureness.cli.evaluate import print_evaluation
 from sureness.cli.options import Jobs, NoReport, Out
-from sureness.settings.evaluation import ThresholdRule
+from sureness.settings import ThresholdRule
 
 
 def summarize(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from sureness.cli.options import FLAT
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 from sureness.settings.features import FeatureSettings
 from sureness.settings.segmentation import MIN_ENHANCEMENT
 

@@ -16,7 +16,7 @@ from sureness.errors import InputError
 from sureness.files import OutputFolder
 from sureness.parallel import as_finished, jobs_for_each
 from sureness.progress import console
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 
 
 def measure_cohort(

@@ -11,7 +11,7 @@ from sureness.cohort.worker import StudyCases
 from sureness.errors import InputError
 from sureness.progress import track
 from sureness.readers.study import study_files
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 
 
 def fingerprint_cases(

@@ -1,6 +1,5 @@
 """The analysis as tables of numbers."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -91,7 +90,7 @@ def overview_table(analysis: Analysis) -> pd.DataFrame:
 def summary_entries(analysis: Analysis) -> dict[str, Any]:
     bootstrap, baseline = analysis.bootstrap, analysis.baseline
     return {
-        "settings": asdict(analysis.settings),
+        "settings": analysis.settings.record(),
         "n_lesions": len(bootstrap.ids),
         "n_positive": int(bootstrap.positive.sum()),
         "n_patients": bootstrap.n_patients,
