@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from sureness.api.evaluation_plots import EvaluationPlots
 from sureness.api.prediction import Lesions, Model, Predictions
 from sureness.api.saving import save_results
 from sureness.errors import InputError
@@ -17,6 +16,7 @@ from sureness.evaluation.measures.validation import Validation
 from sureness.evaluation.stored.model import StoredModel, model_bytes
 from sureness.evaluation.stored.outputs import outputs_bytes
 from sureness.files import OutputFolder
+from sureness.plots import PlotMethod
 from sureness.report.evaluation import tables as tabulation
 from sureness.report.evaluation.findings import cautions, findings
 from sureness.report.evaluation.methods import methods_paragraph, references
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(EvaluationPlots):
+class Evaluation:
     """How well each classifier does, and how sure it is of each lesion."""
 
     analysis: Analysis
@@ -45,6 +45,17 @@ class Evaluation(EvaluationPlots):
         *("figures/calibration.*", "figures/*sureness-*", "figures/tiers-*"),
         *("figures/feature-selection.*", "figures/subgroups.*", "figures/conditions.*"),
     )
+
+    plot_roc = PlotMethod("evaluation")
+    plot_metric_curves = PlotMethod("evaluation")
+    plot_sureness = PlotMethod("evaluation")
+    plot_profile = PlotMethod("evaluation")
+    plot_tiers = PlotMethod("evaluation")
+    plot_calibration = PlotMethod("evaluation")
+    plot_instability = PlotMethod("evaluation")
+    plot_selection = PlotMethod("evaluation")
+    plot_subgroups = PlotMethod("evaluation")
+    plot_conditions = PlotMethod("evaluation")
 
     @cached_property
     def lesions(self) -> pd.DataFrame:

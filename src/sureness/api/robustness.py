@@ -11,12 +11,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sureness.api.arguments import Category, Rng, announce, named_values, seed_from
-from sureness.api.robustness_plots import RobustnessPlots
 from sureness.api.saving import save_results
 from sureness.files import OutputFolder
+from sureness.plots import PlotMethod
 from sureness.report.robustness.findings import findings
 from sureness.report.robustness.methods import methods_paragraph
-from sureness.robustness.analysis import analyse
+from sureness.robustness.analysis import RobustnessAnalysis, analyse
 from sureness.robustness.cases import check_voxel_size, count_cases
 from sureness.robustness.verdicts import count_outcomes
 from sureness.settings.robustness import RobustnessSettings
@@ -36,11 +36,22 @@ DEFAULTS = RobustnessSettings()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Robustness(RobustnessPlots):
+class Robustness:
     """How each feature fares between conditions."""
+
+    analysis: RobustnessAnalysis
 
     kind: ClassVar = "robustness"
     own_files: ClassVar[tuple[str, ...]] = (*FILES, "figures/robustness-*")
+
+    plot_cases = PlotMethod("robustness_distributions")
+    plot_distribution = PlotMethod("robustness_distributions")
+    plot_boxes = PlotMethod("robustness_distributions")
+    plot_ks_tests = PlotMethod("robustness_distributions")
+    plot_auc = PlotMethod("robustness_areas")
+    plot_differences = PlotMethod("robustness_areas")
+    plot_summary = PlotMethod("robustness_areas")
+    plot_precision = PlotMethod("robustness_areas")
 
     @property
     def features(self) -> pd.DataFrame:

@@ -1,4 +1,8 @@
-"""How well each feature classifies in each condition: Figures 7 to 9, and the differences."""
+"""How well each feature classifies in each condition: Figures 7 to 9, and the differences.
+
+Each is also a method of a `Robustness`. `condition` chooses what is compared with the reference (by
+default the first), `stratum` where (by default in everyone), and `features` the rows.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,13 +14,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike, NDArray
 
-from sureness.plots.panels import class_label, short
 from sureness.plots.robustness_marks import (
     GUIDE,
     MARGIN_COLOUR,
     SMALL_PT,
     VERDICT_MARKS,
+    Names,
     feature_tags,
+    find_features,
     key,
     lay_out_rows,
     legend_above,
@@ -24,8 +29,8 @@ from sureness.plots.robustness_marks import (
     outcomes,
     tag_points,
 )
-from sureness.plots.style import GUIDE_COLOUR
-from sureness.robustness.analysis import Analysis
+from sureness.plots.style import GUIDE_COLOUR, class_label, new_axes, short
+from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.design import Comparison
 from sureness.robustness.measuring import CLASSES, SIDES
 
@@ -37,8 +42,15 @@ KS_OUTCOMES = {
 }
 
 
-def plot_auc(analysis: Analysis, comparison: Comparison, ax: Axes) -> Axes:
-    """Each feature's AUC in one condition against that in the other."""
+def plot_auc(
+    analysis: RobustnessAnalysis,
+    ax: Axes | None = None,
+    *,
+    condition: object = None,
+    stratum: object = None,
+) -> Axes:
+    """Figure 7: each feature's AUC in one condition against that in the other."""
+    comparison, ax = analysis.find(condition, stratum), ax or new_axes()
     table, margin = _tested(analysis, comparison), analysis.settings.margin
     informative = table[table["informative"]]
     limits = _limits(table, "auc_a", "auc_b")
@@ -57,9 +69,21 @@ def plot_auc(analysis: Analysis, comparison: Comparison, ax: Axes) -> Axes:
 
 
 def plot_differences(
-    analysis: Analysis, comparison: Comparison, features: Sequence[str], ax: Axes
+    analysis: RobustnessAnalysis,
+    ax: Axes | None = None,
+    features: Names = None,
+    *,
+    condition: object = None,
+    stratum: object = None,
 ) -> Axes:
-    """Each difference in AUC with its 95% interval, and the smallest margin that is supported."""
+    """Each difference in AUC with its 95% interval, and the smallest margin that is supported.
+
+    By default, of the features that are informative or have changed.
+    """
+    comparison, ax = analysis.find(condition, stratum), ax or new_axes()
+    features = find_features(
+        analysis, analysis.judged(comparison) if features is None else features
+    )
     rows, table = lay_out_rows(ax, analysis, features), analysis.rows(comparison, features)
     margin, smallest = analysis.settings.margin, table["smallest_margin"]
     ax.axvspan(-margin, margin, color=MARGIN_COLOUR, linewidth=0, zorder=0.5)
@@ -75,9 +99,15 @@ def plot_differences(
 
 
 def plot_summary(
-    analysis: Analysis, comparisons: Sequence[Comparison], features: Sequence[str], ax: Axes
+    analysis: RobustnessAnalysis,
+    ax: Axes | None = None,
+    features: Names = None,
+    *,
+    comparisons: Sequence[Comparison] = (),
 ) -> Axes:
-    """Every outcome in a grid: each class's distribution and the AUC, for each comparison."""
+    """Figure 8: the outcome for each class's distribution and the AUC, in each comparison."""
+    features = find_features(analysis, features)
+    comparisons, ax = comparisons or list(analysis.tables), ax or new_axes()
     rows, handles = lay_out_rows(ax, analysis, features), {}
     for index, comparison in enumerate(comparisons):
         table = analysis.rows(comparison, features)
@@ -110,9 +140,15 @@ def plot_summary(
 
 
 def plot_precision(
-    analysis: Analysis, comparison: Comparison, ax: Axes, *, matched: bool = False
+    analysis: RobustnessAnalysis,
+    ax: Axes | None = None,
+    *,
+    matched: bool = False,
+    condition: object = None,
+    stratum: object = None,
 ) -> Axes:
-    """Average precision against AUC, at each condition's prevalence or with classes of one size."""
+    """Figure 9: average precision against AUC; if `matched`, with classes of one size."""
+    comparison, ax = analysis.find(condition, stratum), ax or new_axes()
     table = _tested(analysis, comparison)
     informative, handles = table[table["informative"]], []
     areas = [f"auc_{side}" for side in SIDES]
@@ -135,7 +171,7 @@ def plot_precision(
     return ax
 
 
-def _tested(analysis: Analysis, comparison: Comparison) -> pd.DataFrame:
+def _tested(analysis: RobustnessAnalysis, comparison: Comparison) -> pd.DataFrame:
     """The best classifiers first, so that they are the first to be tagged."""
     table = analysis.tables[comparison]
     ranked = table.assign(both=table["auc_a"] + table["auc_b"]).sort_values("both", ascending=False)
@@ -170,10 +206,12 @@ def _ks_outcomes(table: pd.DataFrame, name: str) -> NDArray[np.str_]:
     return np.array(list(KS_OUTCOMES))[kinds]
 
 
-def _margin_key(analysis: Analysis) -> Patch:
+def _margin_key(analysis: RobustnessAnalysis) -> Patch:
     return Patch(color=MARGIN_COLOUR, label=f"within {analysis.settings.margin:g}")
 
 
-def _tag(ax: Axes, analysis: Analysis, x: ArrayLike, y: ArrayLike, names: pd.Series) -> None:
+def _tag(
+    ax: Axes, analysis: RobustnessAnalysis, x: ArrayLike, y: ArrayLike, names: pd.Series
+) -> None:
     tags = feature_tags(analysis)
     tag_points(ax, np.asarray(x), np.asarray(y), [tags[name] for name in names])

@@ -1,4 +1,8 @@
-"""Who is in each condition, and how their features are distributed: Figures 1 and 4 to 6."""
+"""Who is in each condition, and how their features are distributed: Figures 1 and 4 to 6.
+
+Each is also a method of a `Robustness`. `condition` chooses what is compared with the reference (by
+default the first), `stratum` where (by default in everyone), and `features` the rows.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,12 +12,14 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from sureness.plots.panels import UNIT_LIMITS, class_label, short
+from sureness.errors import InputError
 from sureness.plots.robustness_marks import (
     GUIDE,
     Group,
+    Names,
     feature_label,
     feature_tags,
+    find_features,
     groups_of,
     key,
     lay_out_rows,
@@ -21,13 +27,14 @@ from sureness.plots.robustness_marks import (
     mark,
     rectangles,
 )
-from sureness.plots.style import CLASS_COLOURS
-from sureness.robustness.analysis import Analysis
-from sureness.robustness.cases import MISSING, Category
+from sureness.plots.style import CLASS_COLOURS, UNIT_LIMITS, class_label, new_axes, short
+from sureness.robustness.analysis import RobustnessAnalysis
+from sureness.robustness.cases import MISSING, categories_of
 from sureness.robustness.design import Comparison
 from sureness.robustness.measuring import CLASSES
 from sureness.robustness.verdicts import smaller_ks_p
 from sureness.stats.holm import ALPHA
+from sureness.wording import name_some
 
 N_BINS = 20
 MOST_LEVELS = 15
@@ -40,8 +47,23 @@ KS_MARKS = {
 }
 
 
-def plot_cases(analysis: Analysis, comparison: Comparison, category: Category, ax: Axes) -> Axes:
-    """The share of each class in each condition that has each value of a category."""
+def plot_cases(
+    analysis: RobustnessAnalysis,
+    ax: Axes | None = None,
+    column: str | None = None,
+    *,
+    condition: object = None,
+    stratum: object = None,
+) -> Axes:
+    """Figure 1: each class in each condition, by a `breakdown` column, stratum or size."""
+    known = {category.name: category for category in categories_of(analysis)}
+    category = known.get(column or next(iter(known), ""))
+    if category is None:
+        raise InputError(
+            f"The lesions were not counted by {column or 'any column'}. Give it as `breakdown`."
+            + (f" They were counted by: {name_some(known)}." if known else "")
+        )
+    comparison, ax = analysis.find(condition, stratum), ax or new_axes()
     values = np.where(category.values == "", MISSING, category.values)[comparison.lesions]
     levels = [level for level in (*category.levels, MISSING) if (values == level).any()]
     if len(levels) > MOST_LEVELS:
@@ -59,9 +81,17 @@ def plot_cases(analysis: Analysis, comparison: Comparison, category: Category, a
 
 
 def plot_distribution(
-    analysis: Analysis, comparison: Comparison, feature: str, ax: Axes, *, cumulative: bool = False
+    analysis: RobustnessAnalysis,
+    ax: Axes | None = None,
+    feature: str | None = None,
+    *,
+    cumulative: bool = False,
+    condition: object = None,
+    stratum: object = None,
 ) -> Axes:
-    """One feature in each class and condition, as histograms or as distribution functions."""
+    """Figure 4: one feature in each class and condition; by default the most shifted."""
+    comparison, ax = analysis.find(condition, stratum), ax or new_axes()
+    [feature] = find_features(analysis, feature or analysis.examples(comparison)[0])
     values = _normalised(analysis, comparison, [feature])[:, 0]
     edges = np.linspace(*_bulk(values), N_BINS + 1)
     for group in groups_of(analysis, comparison):
@@ -81,9 +111,19 @@ def plot_distribution(
 
 
 def plot_boxes(
-    analysis: Analysis, comparison: Comparison, features: Sequence[str], ax: Axes
+    analysis: RobustnessAnalysis,
+    ax: Axes | None = None,
+    features: Names = None,
+    *,
+    condition: object = None,
+    stratum: object = None,
 ) -> Axes:
-    """Box plots of normalised values. Whiskers end within 1.5 interquartile ranges of the box."""
+    """Figure 5: box plots of normalised values. Allow 0.2 inches of height for each feature.
+
+    Whiskers end within 1.5 interquartile ranges of the box.
+    """
+    features = find_features(analysis, features)
+    comparison, ax = analysis.find(condition, stratum), ax or new_axes()
     rows, handles = lay_out_rows(ax, analysis, features), []
     values = _normalised(analysis, comparison, features)
     for index, group in enumerate(groups_of(analysis, comparison)):
@@ -107,9 +147,16 @@ def plot_boxes(
 
 
 def plot_ks_tests(
-    analysis: Analysis, comparison: Comparison, features: Sequence[str], ax: Axes
+    analysis: RobustnessAnalysis,
+    ax: Axes | None = None,
+    features: Names = None,
+    *,
+    condition: object = None,
+    stratum: object = None,
 ) -> Axes:
-    """Each class's Kolmogorov-Smirnov p-values, beside the levels that Holm's rule gives them."""
+    """Figure 6: each class's Kolmogorov-Smirnov p-values, beside their levels under Holm's rule."""
+    features = find_features(analysis, features)
+    comparison, ax = analysis.find(condition, stratum), ax or new_axes()
     rows, table = lay_out_rows(ax, analysis, features), analysis.rows(comparison, features)
     handles = []
     for side, (name, colour) in enumerate(zip(CLASSES, CLASS_COLOURS, strict=True)):
@@ -150,7 +197,7 @@ def _log_scale(ax: Axes, smallest: float, n_features: int) -> None:
 
 
 def _normalised(
-    analysis: Analysis, comparison: Comparison, features: Sequence[str]
+    analysis: RobustnessAnalysis, comparison: Comparison, features: Sequence[str]
 ) -> NDArray[np.float64]:
     """(lesion of the comparison, feature), where the whole cohort runs from 0 to 1."""
     values = analysis.values[list(features)]

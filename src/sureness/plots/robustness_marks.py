@@ -13,11 +13,13 @@ from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
 from sureness.catalogue import find_feature
-from sureness.plots.panels import class_label, short
-from sureness.plots.style import CLASS_COLOURS, GUIDE_COLOUR, literal
-from sureness.robustness.analysis import Analysis
+from sureness.plots.style import CLASS_COLOURS, GUIDE_COLOUR, class_label, literal, short
+from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.design import Comparison
 from sureness.robustness.verdicts import has_changed, in_one_condition
+from sureness.tables.names import require_column
+
+Names = Sequence[str] | None
 
 LONGEST_TAG = 6
 LONGEST_LABEL = 70
@@ -62,7 +64,7 @@ class Group(NamedTuple):
     members: NDArray[np.bool_]
 
 
-def groups_of(analysis: Analysis, comparison: Comparison) -> Iterator[Group]:
+def groups_of(analysis: RobustnessAnalysis, comparison: Comparison) -> Iterator[Group]:
     for side in (False, True):
         for in_b, level in enumerate(comparison.conditions):
             members = (comparison.positive == side) & (comparison.in_b == in_b)
@@ -77,7 +79,19 @@ def outcomes(table: pd.DataFrame) -> pd.Series:
     return named.mask(lone & has_changed(table), "one condition, and differs")
 
 
-def feature_tags(analysis: Analysis) -> dict[str, str]:
+def find_features(analysis: RobustnessAnalysis, asked: Names) -> list[str]:
+    """The columns that these names or codes stand for; by default all."""
+    values = analysis.values
+    if asked is None:
+        return list(values)
+    by_code = {ours.code: name for name in values if (ours := find_feature(name))}
+    return [
+        name if name in values else require_column(values, by_code.get(name, name), "The analysis")
+        for name in ([asked] if isinstance(asked, str) else asked)
+    ]
+
+
+def feature_tags(analysis: RobustnessAnalysis) -> dict[str, str]:
     """What marks a point: our features' codes, and others' names if short or else their numbers."""
     names = list(analysis.values)
     brief = all(len(name) <= LONGEST_TAG for name in names if not find_feature(name))
@@ -93,7 +107,7 @@ def feature_label(name: str, tag: str) -> str:
     return literal(name) if name == tag else f"{short(name, LONGEST_LABEL)} ({tag})"
 
 
-def lay_out_rows(ax: Axes, analysis: Analysis, names: Sequence[str]) -> NDArray[np.intp]:
+def lay_out_rows(ax: Axes, analysis: RobustnessAnalysis, names: Sequence[str]) -> NDArray[np.intp]:
     """A row for each feature, from the top. Lines part the families; size features are shaded."""
     rows, tags = np.arange(len(names)), feature_tags(analysis)
     ax.set_yticks(rows, [feature_label(name, tags[name]) for name in names], fontsize=SMALL_PT)

@@ -30,7 +30,7 @@ RESAMPLES_A_FEATURE = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class RobustnessAnalysis:
     dataset: Dataset
     condition: str
     settings: RobustnessSettings
@@ -46,6 +46,8 @@ class Analysis:
 
     def find(self, condition: object = None, stratum: object = None) -> Comparison:
         """The comparison of a condition with the reference; by default the first, in everyone."""
+        if isinstance(condition, Comparison):
+            return condition
         for found in self.tables:
             in_stratum = found.whole if stratum is None else find_level(stratum, [found.stratum])
             if in_stratum and (condition is None or find_level(condition, [found.conditions[1]])):
@@ -85,7 +87,7 @@ class Analysis:
 
 def analyse(
     dataset: Dataset, condition: str, settings: RobustnessSettings, n_jobs: int
-) -> Analysis:
+) -> RobustnessAnalysis:
     comparisons, notes = plan_comparisons(dataset, condition, settings)
     n_resamples, n_jobs = _count_resamples(dataset, settings.resamples), count_jobs(n_jobs)
     n_features = dataset.features.shape[1]
@@ -101,7 +103,9 @@ def analyse(
         for comparison in comparisons
     }
     notes += _missing_values(dataset, condition) + _too_few_resamples(tables, n_resamples)
-    return Analysis(dataset, condition, settings, n_resamples, values, tables, tuple(notes))
+    return RobustnessAnalysis(
+        dataset, condition, settings, n_resamples, values, tables, tuple(notes)
+    )
 
 
 def _count_resamples(dataset: Dataset, asked: int | None) -> int:

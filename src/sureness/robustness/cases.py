@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sureness.catalogue import BY_CODE, find_feature
-from sureness.robustness.analysis import Analysis
+from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.design import sorted_levels
 from sureness.stats.areas import Ranking
 from sureness.stats.ks import exact_ks
@@ -27,7 +27,7 @@ class Category(NamedTuple):
     levels: Sequence[str]
 
 
-def categories_of(analysis: Analysis) -> list[Category]:
+def categories_of(analysis: RobustnessAnalysis) -> list[Category]:
     """What the lesions are counted by: strata, breakdowns, and size if it is known."""
     known, settings = analysis.dataset.categories, analysis.settings
     names = dict.fromkeys(filter(None, (settings.by, *settings.breakdowns)))
@@ -40,7 +40,7 @@ def categories_of(analysis: Analysis) -> list[Category]:
     return found
 
 
-def count_cases(analysis: Analysis) -> pd.DataFrame:
+def count_cases(analysis: RobustnessAnalysis) -> pd.DataFrame:
     """The paper's Table 1, a row for each count. A share is of that class in that condition.
 
     In the first rows, which count everyone, it is of the condition.
@@ -54,7 +54,7 @@ def count_cases(analysis: Analysis) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["column", "value", "condition", "class", "lesions", "share"])
 
 
-def check_voxel_size(analysis: Analysis) -> pd.DataFrame:
+def check_voxel_size(analysis: RobustnessAnalysis) -> pd.DataFrame:
     """Whether voxel volume differs between the classes within each condition, if it is known."""
     dataset, rows = analysis.dataset, []
     if VOXEL_VOLUME in dataset.context:
@@ -75,13 +75,13 @@ def check_voxel_size(analysis: Analysis) -> pd.DataFrame:
     )
 
 
-def compared_levels(analysis: Analysis) -> list[str]:
+def compared_levels(analysis: RobustnessAnalysis) -> list[str]:
     """The conditions that were large enough to compare, the reference first."""
     return list(dict.fromkeys(level for found in analysis.tables for level in found.conditions))
 
 
 def _counts(
-    analysis: Analysis, category: Category, *, of_condition: bool
+    analysis: RobustnessAnalysis, category: Category, *, of_condition: bool
 ) -> list[tuple[str, str, str, str, int, float]]:
     (column, values, levels), dataset, rows = category, analysis.dataset, []
     listed = [*levels, ""] if (values == "").any() else levels

@@ -35,7 +35,7 @@ def measure_features(
     places = _tail_places(draws.n_resamples, len(values))
 
     def measure(rows: slice) -> tuple[Fields, Difference]:
-        batch = _Batch(Ranking.of(values[rows]), comparison, draws)
+        batch = _FeatureBatch(Ranking.of(values[rows]), comparison, draws)
         fields = batch.distributions() | batch.bootstrap(margin, places) | batch.delong()
         return fields | batch.precisions(), Difference.between(*batch.areas)
 
@@ -76,7 +76,7 @@ def _tail_places(n_resamples: int, n_features: int) -> NDArray[np.intp]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Batch:
+class _FeatureBatch:
     ranking: Ranking
     comparison: Comparison
     draws: Draws

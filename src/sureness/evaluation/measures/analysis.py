@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from sureness.evaluation.bootstrap import Bootstrap
-from sureness.evaluation.measures.comparison import Comparison
+from sureness.evaluation.measures.comparison import ClassifierPair
 from sureness.evaluation.measures.held_out import rank_test_sets
 from sureness.evaluation.measures.performance import Performance, measure_auc, measure_performance
 from sureness.evaluation.measures.subgroups import Breakdown, break_down
@@ -27,7 +27,7 @@ class Analysis:
     bootstrap: Bootstrap
     settings: EvaluationSettings
     classifiers: dict[str, Performance]
-    comparisons: list[Comparison]
+    comparisons: list[ClassifierPair]
     baseline: Baseline | None
     subgroups: Breakdown | None
     conditions: Breakdown | None
@@ -39,7 +39,7 @@ def analyse(bootstrap: Bootstrap, settings: EvaluationSettings, n_jobs: int) -> 
         for name, outputs in bootstrap.outputs.items()
     }
     comparisons = [
-        Comparison(first, second, classifiers[first], classifiers[second])
+        ClassifierPair(first, second, classifiers[first], classifiers[second])
         for first, second in combinations(classifiers, 2)
     ]
     subgroups, conditions = (

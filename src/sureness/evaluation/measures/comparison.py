@@ -21,7 +21,7 @@ Cause = Literal["none", "steadier", "steadier and compressed", "compressed", "sc
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class ClassifierPair:
     """Every difference is the second classifier's value minus the first's."""
 
     first: str

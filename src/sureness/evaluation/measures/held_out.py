@@ -55,7 +55,7 @@ def _pack(values: Floats, keep: Flags, packed: Floats, columns: NDArray[np.intp]
             packed[row, place] = np.inf
 
 
-class Ranking(NamedTuple):
+class HeldOutRanks(NamedTuple):
     ranks: Floats
     """(resample, lesion): the share of test lesions below this one, a tie counting as half."""
     wilcoxon: Floats
@@ -66,7 +66,7 @@ class Ranking(NamedTuple):
     """(resample,): the range of the central 90% of the test scores."""
 
 
-def rank_test_sets(scores: Floats, tested: Flags, positive: Flags, n_jobs: int = 1) -> Ranking:
+def rank_test_sets(scores: Floats, tested: Flags, positive: Flags, n_jobs: int = 1) -> HeldOutRanks:
     ranks = np.empty(tested.shape)
     measures = np.empty((len(tested), 3))
     classes = np.array(positive, float)
@@ -76,7 +76,7 @@ def rank_test_sets(scores: Floats, tested: Flags, positive: Flags, n_jobs: int =
         _rank(packed, np.argsort(packed), lesions, sizes, classes, ranks[rows], measures[rows])
 
     list(spread(rank, chunks(*tested.shape), n_jobs=n_jobs))
-    return Ranking(ranks, *measures.T)
+    return HeldOutRanks(ranks, *measures.T)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from sureness.classifiers.names import DESCRIPTIONS
 from sureness.evaluation.measures.analysis import Analysis
-from sureness.evaluation.measures.comparison import Comparison
+from sureness.evaluation.measures.comparison import ClassifierPair
 from sureness.evaluation.measures.performance import Performance
 from sureness.evaluation.measures.repeatability import FEWEST_TESTS, FEWEST_TESTS_FOR_ERROR
 from sureness.evaluation.measures.subgroups import Breakdown
@@ -56,7 +56,7 @@ def findings(analysis: Analysis) -> list[str]:
     return sentences
 
 
-def leading_comparisons(analysis: Analysis) -> list[Comparison]:
+def leading_comparisons(analysis: Analysis) -> list[ClassifierPair]:
     """Every pair of up to three classifiers; of more, each against the first."""
     if len(analysis.classifiers) <= MOST_COMPARED:
         return analysis.comparisons
@@ -98,7 +98,7 @@ def _classifier(name: str, one: Performance) -> str:
     return text
 
 
-def _comparison(pair: Comparison) -> str:
+def _comparison(pair: ClassifierPair) -> str:
     first, second = title(pair.first), title(pair.second)
     delta = pair.delta_auc if pair.delta_auc.known else pair.delta_wilcoxon
     if pair.higher_auc:

@@ -12,7 +12,7 @@ from sureness.catalogue import find_feature
 from sureness.plots import robustness_areas as areas
 from sureness.plots import robustness_distributions as distributions
 from sureness.plots.style import PAGE_WIDTH_IN
-from sureness.robustness.analysis import Analysis
+from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.cases import Category, categories_of
 from sureness.robustness.design import Comparison
 from sureness.robustness.verdicts import smaller_ks_p
@@ -30,11 +30,11 @@ ROW_IN = 0.125
 BOX_ROW_IN = 0.2
 
 
-def pictured_comparisons(analysis: Analysis) -> list[Comparison]:
+def pictured_comparisons(analysis: RobustnessAnalysis) -> list[Comparison]:
     return list(analysis.tables)[:MOST_COMPARISONS]
 
 
-def pictured_features(analysis: Analysis) -> list[str]:
+def pictured_features(analysis: RobustnessAnalysis) -> list[str]:
     """All if they are few enough; else the informative, and those with most sign of a change."""
     table = analysis.features
     priority = np.fmin(smaller_ks_p(table), table["auc_p"]) - table["informative"]
@@ -42,16 +42,16 @@ def pictured_features(analysis: Analysis) -> list[str]:
     return [name for name in analysis.values if name in chosen]
 
 
-def summary_figures(analysis: Analysis) -> Drawings:
+def summary_figures(analysis: RobustnessAnalysis) -> Drawings:
     pages = [
-        partial(_rows, partial(areas.plot_summary, analysis, some), names, ROW_IN, 1.5)
+        partial(_rows, partial(areas.plot_summary, analysis, comparisons=some), names, ROW_IN, 1.5)
         for some in _split(pictured_comparisons(analysis), GRID_COMPARISONS)
         for names in _split(pictured_features(analysis), int(ROWS_IN / ROW_IN))
     ]
     return _named("robustness-summary", pages)
 
 
-def comparison_figures(analysis: Analysis, comparison: Comparison) -> dict[str, Drawings]:
+def comparison_figures(analysis: RobustnessAnalysis, comparison: Comparison) -> dict[str, Drawings]:
     """By kind of figure. Strata go without those that only describe the values."""
     features, subject = pictured_features(analysis), (analysis, comparison)
     judged = [name for name in analysis.judged(comparison) if name in features]
@@ -60,7 +60,8 @@ def comparison_figures(analysis: Analysis, comparison: Comparison) -> dict[str, 
         plot: Callable[..., Axes], names: list[str], row_in: float
     ) -> list[Callable[[], Figure]]:
         pages = _split(names, int(ROWS_IN / row_in))
-        return [partial(_rows, partial(plot, *subject), page, row_in, 0.9) for page in pages]
+        bound = partial(plot, analysis, condition=comparison)
+        return [partial(_rows, bound, page, row_in, 0.9) for page in pages]
 
     kinds: dict[str, Sequence[Callable[[], Figure]]] = {
         "ks": paged(distributions.plot_ks_tests, features, ROW_IN),
@@ -90,44 +91,45 @@ def _split(items: list[T], most: int) -> list[list[T]]:
 
 
 def _rows(
-    plot: Callable[[list[str], Axes], Axes], names: list[str], row_in: float, around_in: float
+    plot: Callable[[Axes, list[str]], Axes], names: list[str], row_in: float, around_in: float
 ) -> Figure:
     long_names = any(len(name) > 30 and not find_feature(name) for name in names)
     size = PAGE_WIDTH_IN if long_names else 6.0, row_in * len(names) + around_in
     figure = Figure(figsize=size, layout="constrained")
-    plot(names, figure.add_subplot())
+    plot(figure.add_subplot(), names)
     return figure
 
 
-def _cases(analysis: Analysis, comparison: Comparison, category: Category) -> Figure:
+def _cases(analysis: RobustnessAnalysis, comparison: Comparison, category: Category) -> Figure:
     n_rows = min(len(np.unique(category.values)), distributions.MOST_LEVELS)
     figure = Figure(figsize=(4.6, 1.1 + 0.4 * max(n_rows, 3)), layout="constrained")
-    distributions.plot_cases(analysis, comparison, category, figure.add_subplot())
+    distributions.plot_cases(analysis, figure.add_subplot(), category.name, condition=comparison)
     return figure
 
 
-def _distributions(analysis: Analysis, comparison: Comparison) -> Figure:
+def _distributions(analysis: RobustnessAnalysis, comparison: Comparison) -> Figure:
     figure = Figure(figsize=(PAGE_WIDTH_IN, 5), layout="constrained")
     examples = analysis.examples(comparison)
+    plot = partial(distributions.plot_distribution, analysis, condition=comparison)
     for name, axes in zip(
         examples, figure.subplots(2, len(examples), squeeze=False).T, strict=True
     ):
-        distributions.plot_distribution(analysis, comparison, name, axes[0]).set_xlabel("")
-        distributions.plot_distribution(analysis, comparison, name, axes[1], cumulative=True)
+        plot(axes[0], name).set_xlabel("")
+        plot(axes[1], name, cumulative=True)
         axes[1].legend([]).remove()
     return figure
 
 
 # Tags are placed by the room that they have, so these two have fixed margins.
-def _auc(analysis: Analysis, comparison: Comparison) -> Figure:
+def _auc(analysis: RobustnessAnalysis, comparison: Comparison) -> Figure:
     figure = Figure(figsize=(5, 5.2))
-    areas.plot_auc(analysis, comparison, figure.add_axes((0.11, 0.085, 0.87, 0.835)))
+    areas.plot_auc(analysis, figure.add_axes((0.11, 0.085, 0.87, 0.835)), condition=comparison)
     return figure
 
 
-def _precision(analysis: Analysis, comparison: Comparison) -> Figure:
+def _precision(analysis: RobustnessAnalysis, comparison: Comparison) -> Figure:
     figure = Figure(figsize=(PAGE_WIDTH_IN, 3.8))
     for matched in (False, True):
         ax = figure.add_axes((0.08 + 0.5 * matched, 0.11, 0.41, 0.81))
-        areas.plot_precision(analysis, comparison, ax, matched=matched)
+        areas.plot_precision(analysis, ax, matched=matched, condition=comparison)
     return figure

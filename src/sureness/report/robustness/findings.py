@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from sureness.robustness.analysis import Analysis
+from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.cases import check_voxel_size
 from sureness.robustness.design import Comparison
 from sureness.robustness.measuring import CLASSES, SIDES
@@ -28,7 +28,7 @@ MOST_IN_FULL = 2
 MOST_IN_BRIEF = 8
 
 
-def findings(analysis: Analysis) -> list[str]:
+def findings(analysis: RobustnessAnalysis) -> list[str]:
     whole = [comparison for comparison in analysis.tables if comparison.whole]
     in_full = whole if len(whole) <= MOST_IN_FULL else []
     others = list(analysis.tables)[len(in_full) :]
@@ -40,7 +40,7 @@ def findings(analysis: Analysis) -> list[str]:
     return sentences
 
 
-def cautions(analysis: Analysis) -> list[str]:
+def cautions(analysis: RobustnessAnalysis) -> list[str]:
     voxels = check_voxel_size(analysis)
     warnings = (
         f"Voxel size differs between the classes in {level}, so a feature may classify there "
@@ -50,7 +50,7 @@ def cautions(analysis: Analysis) -> list[str]:
     return [*warnings, *analysis.notes]
 
 
-def _headline(analysis: Analysis) -> str:
+def _headline(analysis: RobustnessAnalysis) -> str:
     held, unrefuted = (analysis.held_up(equivalent=kind) for kind in (True, False))
     total = count(analysis.dataset.features.shape[1], "feature")
     lead = (
@@ -66,7 +66,7 @@ def _headline(analysis: Analysis) -> str:
     )
 
 
-def _in_full(analysis: Analysis, comparison: Comparison) -> Iterator[str]:
+def _in_full(analysis: RobustnessAnalysis, comparison: Comparison) -> Iterator[str]:
     table, margin = analysis.tables[comparison].sort_values("auc_p"), analysis.settings.margin
     words, (a, b) = class_words(analysis.dataset.class_names), comparison.conditions
     yield _shifts(table[is_shifted(table)], comparison, words)
@@ -134,7 +134,7 @@ def _one_condition(lone: pd.DataFrame, comparison: Comparison) -> str:
     return f"{lead}. {_changes(lost, comparison)}{rest}"
 
 
-def _in_brief(analysis: Analysis, comparison: Comparison) -> str:
+def _in_brief(analysis: RobustnessAnalysis, comparison: Comparison) -> str:
     table = analysis.tables[comparison]
     found, changed = count_outcomes(table), table[has_changed(table)].sort_values("auc_p")
     return (

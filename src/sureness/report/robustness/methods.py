@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from sureness.robustness.analysis import Analysis
+from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.cases import compared_levels
 from sureness.robustness.draws import MOST_FOR_PRECISION
 from sureness.stats.areas_difference import POWER
@@ -11,11 +11,11 @@ from sureness.stats.holm import ALPHA
 from sureness.wording import count, listing
 
 
-def methods_paragraph(analysis: Analysis) -> str:
+def methods_paragraph(analysis: RobustnessAnalysis) -> str:
     return " ".join((*_design(analysis), *_resampling(analysis), *_verdicts(analysis)))
 
 
-def _design(analysis: Analysis) -> Iterator[str]:
+def _design(analysis: RobustnessAnalysis) -> Iterator[str]:
     tested, (reference, *others) = analysis.dataset.features, compared_levels(analysis)
     yield (
         f"We compared {count(tested.shape[1], 'feature')} across {analysis.condition} "
@@ -30,7 +30,7 @@ def _design(analysis: Analysis) -> Iterator[str]:
         yield f"The analysis was repeated within each level of {analysis.settings.by}."
 
 
-def _resampling(analysis: Analysis) -> Iterator[str]:
+def _resampling(analysis: RobustnessAnalysis) -> Iterator[str]:
     n_resamples = analysis.n_resamples
     clustered = any(found.clustered for found in analysis.tables)
     units = "lesions" if analysis.dataset.groups is None else "patients"
@@ -58,7 +58,7 @@ def _resampling(analysis: Analysis) -> Iterator[str]:
     )
 
 
-def _verdicts(analysis: Analysis) -> Iterator[str]:
+def _verdicts(analysis: RobustnessAnalysis) -> Iterator[str]:
     yield (
         "A feature was informative if its 95% percentile interval excluded 0.5 in both "
         "conditions. It was then called equivalent if two one-sided tests placed its difference "

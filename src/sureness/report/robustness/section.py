@@ -9,14 +9,14 @@ from sureness.report.page import Section
 from sureness.report.robustness import figures
 from sureness.report.robustness.findings import cautions, findings
 from sureness.report.robustness.methods import methods_paragraph
-from sureness.robustness.analysis import Analysis
+from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.cases import check_voxel_size, compared_levels, count_cases
 from sureness.robustness.design import Comparison
 from sureness.robustness.verdicts import VERDICTS, count_outcomes
 from sureness.wording import class_words
 
 
-def robustness_section(analysis: Analysis) -> Section:
+def robustness_section(analysis: RobustnessAnalysis) -> Section:
     pictured = {
         comparison: figures.comparison_figures(analysis, comparison)
         for comparison in figures.pictured_comparisons(analysis)
@@ -53,7 +53,9 @@ def _table_1(cases: pd.DataFrame) -> dict[str, dict[str, list[tuple[int, float]]
     return table
 
 
-def _rows(analysis: Analysis, comparison: Comparison, names: list[str]) -> list[dict[str, Any]]:
+def _rows(
+    analysis: RobustnessAnalysis, comparison: Comparison, names: list[str]
+) -> list[dict[str, Any]]:
     """By verdict, and then by the evidence of a difference in AUC."""
     table = analysis.rows(comparison, names)
     ordered = table.assign(order=table["verdict"].map(VERDICTS.index)).sort_values(
