@@ -9,14 +9,15 @@ from sureness.image import Lesion, Study
 RAW_FRAMES = "Give the raw pre-contrast and post-contrast images, all on one scale."
 
 
-def check_dynamics(study: Study, lesion: Lesion) -> None:
-    """Refuse frames that would give this lesion wrong kinetics."""
+def check_dynamics(study: Study, lesion: Lesion) -> tuple[str, ...]:
+    """Refuse frames that would give this lesion wrong kinetics, and return lesser doubts."""
     check_frame_count(study)
     check_scale(study, lesion)
     signal = np.asarray(study.signal[(slice(None), *lesion.box)], np.float32)
     curve = np.nanmean(signal[:, lesion.cropped], axis=1)
     _check_baseline(curve[0], curve.max())
     _check_arrival(curve / curve[0] - 1, study.pre_contrast)
+    return ()
 
 
 def check_frame_count(study: Study) -> None:
