@@ -25,6 +25,10 @@ ROWS = Limit(1_000_000, "rows")
 COLUMNS = Limit(20_000, "columns")
 CELLS = Limit(100_000_000, "cells")
 TABLE_BYTES = Limit(2**29, "bytes or more when unpacked")
+TEXT_BYTES = Limit(2**28, "bytes of text in its cells")
+NAME_LETTERS = Limit(500, "characters, as an identifier, a label or a category")
+EMPTY_CELLS = 5_000_000
+"""In a sheet of a workbook, besides ten for each cell that holds a value."""
 RESAMPLES = Limit(1_000_000, "resamples")
 OUTPUTS = Limit(250_000_000, "outputs (resamples times lesions)")
 OUTPUT_ROWS = Limit(50_000_000, "rows of outputs")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sureness.catalogue import BY_COLUMN
-from sureness.settings.tables import Columns
+from sureness.settings import Columns
 from sureness.tables.loading import load_dataset
 
 FEATURES = ["volume", "skew", "rate"]

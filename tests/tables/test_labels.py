@@ -84,8 +84,8 @@ def test_labels_and_conditions_are_joined_by_identifier(labels, joined):
 
 def test_unmatched_rows_of_both_tables_are_listed(joined):
     dataset = joined(with_cell(LABELS, 2, "id", "999"))
-    assert dataset.left_out == (("003", "no row in labels.csv"),)
-    assert "1 row(s) of labels.csv match no lesion: '999'." in dataset.notes
+    assert dataset.left_out == (("003", "no row in the table of labels"),)
+    assert "1 row(s) of labels match no lesion: '999'." in dataset.notes
 
 
 def test_identifiers_that_differ_only_in_zeros_stay_apart(joined):

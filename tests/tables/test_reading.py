@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 from sureness import limits
 from sureness.errors import InputError
 from sureness.tables.cells import to_numbers
+from sureness.tables.loading import load_new_lesions
 from sureness.tables.reading import read_table, reading_notes
 from tests.tables.samples import FEATURES, lesions, save
 
@@ -87,7 +88,7 @@ def test_every_form_gives_the_clean_result(form, from_file):
 def test_what_is_passed_over_is_noted_and_rows_keep_their_numbers(tmp_path):
     table = read_table(save(lines("Title", HEADER, "", ROWS[0], HEADER, ROWS[1]), tmp_path / "t"))
     assert table.index.tolist() == [4, 6]
-    assert reading_notes(table) == ["t: the header is row 2; not read as data: 1, 5."]
+    assert reading_notes(table) == ["The header is row 2; not read as data: 1, 5."]
 
 
 @given(
@@ -148,7 +149,7 @@ def test_numbers_as_people_write_them(rows, expected, tmp_path):
 )
 def test_a_mark_that_could_mean_either_is_refused(text, tmp_path):
     with pytest.raises(InputError, match=r"row 2, column 'a'.*decimals or thousands"):
-        to_numbers(read_table(save(text, tmp_path / "t")), "a", "t")
+        load_new_lesions(save(text, tmp_path / "t"), ["a"])
 
 
 def test_identifiers_are_not_taken_for_numbers(tmp_path):

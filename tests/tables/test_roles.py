@@ -1,16 +1,15 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.stats import fisher_exact
 
 from sureness.catalogue import BY_CODE, BY_COLUMN
 from sureness.errors import InputError
-from sureness.settings.tables import Columns
+from sureness.settings import Columns
 from sureness.tables.feature_lists import feature_list_bytes
-from sureness.tables.leakage import fisher_p
 from sureness.tables.loading import load_dataset
 from tests.tables.samples import FEATURES, lesions, load, our_table, save, with_cell
 
@@ -92,7 +91,7 @@ def test_in_our_own_table_only_the_38_are_features(from_file):
     ("features", "exclude", "expected"),
     [
         ("size", None, "S1 S2 S3 S4"),
-        ("g1, K2_time_to_peak,tumour age", None, "tumour G1 K2"),
+        ("g1, K2_time_to_peak,tumour age", None, "G1 K2 tumour"),
         ("T*", "T?_*", "T10 T11 T12 T13 T14"),
         (None, "sureness-32", "K9 K10 E1 E2 E3 E4"),
         ("all", "non-size,S4", "S1 S2 S3"),
@@ -143,7 +142,6 @@ def test_a_column_that_gives_the_label_away_stops_the_run(sign):
             load(table, features=features)
     assert list(load(table, exclude="score").features) == FEATURES
     assert "Kept as asked" in load(table, features="all,score").notes[0]
-    assert "score" in load(table[:39]).features  # 19 in a class can separate by chance
 
 
 @pytest.mark.parametrize("cell", ["", "#N/A", "inf", "-Inf", "NaN", "n/a", "#DIV/0!", "1e999"])
@@ -167,11 +165,14 @@ def test_gaps_that_give_the_label_away_stop_the_run():
     assert load(TABLE.assign(rate=TABLE.rate.mask(TABLE.index < 30))).features.shape == (60, 3)
 
 
-@given(st.integers(0, 20), st.integers(0, 35))
-def test_fishers_test_is_scipys(first, second):
-    side = "greater" if first * 35 >= second * 20 else "less"
-    tail = fisher_exact([[first, 20 - first], [second, 35 - second]], side).pvalue
-    assert fisher_p(first, second, 20, 35) == pytest.approx(min(1, 2 * tail))
+@pytest.mark.parametrize("first", [0, 3, 25])
+def test_gaps_stop_the_run_just_where_fishers_test_says(first):
+    for second in range(1, 30, 2):
+        gaps = TABLE.index // 2 < np.where(MALIGNANT, second, first)
+        counts = [[first, 30 - first], [second, 30 - second]]
+        p = 2 * min(fisher_exact(counts, side).pvalue for side in ("less", "greater"))
+        with pytest.raises(InputError, match="missing") if p < 0.01 else nullcontext():
+            load(TABLE.assign(rate=TABLE.rate.mask(gaps)))
 
 
 def test_duplicate_headers_are_told_apart(from_file):

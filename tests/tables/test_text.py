@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.testing import assert_array_equal
 
-from sureness.cli.printing import print_dataset, print_lines, print_table
 from sureness.tables.reading import read_table
 from sureness.tables.writing import csv_bytes, safe_file_name
 from tests.tables.samples import lesions, load, save
@@ -57,23 +56,3 @@ def test_the_report_escapes_names():
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
     assert "Missing feature values" in page
-
-
-def test_the_terminal_gets_roles_and_rows_left_out(capsys):
-    print_dataset(odd_dataset())
-    printed = capsys.readouterr()
-    assert not printed.out
-    assert f"feature: volume, {ODD[0]}, rate\n" in printed.err
-    assert "Left out, no label: [red]a\n" in printed.err
-
-
-def test_a_table_is_aligned(capsys):
-    print_table(pd.DataFrame({"name": ["乳腺", "b"], "auc": [0.81234, np.nan]}), "Result")
-    expected = ["Result", "name    auc", "----  -----", "乳腺  0.812", "b       n/a"]
-    assert capsys.readouterr().out.splitlines() == expected
-
-
-def test_any_console_can_print_any_text():
-    console = io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\n", write_through=True)
-    print_lines(["é乳\x1b[2J"], console)
-    assert console.buffer.getvalue() == b"\xe9\\u4e73\\x1b[2J\n"

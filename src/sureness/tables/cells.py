@@ -10,10 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sureness import limits
 from sureness.errors import InputError
 
 Cells: TypeAlias = pa.Array
 """Stripped text, without nulls."""
+Texts = NDArray[np.str_]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 NUMBER = r"^[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
 FORMULA = r"'*[=+\-@\t\r]"
@@ -54,18 +58,37 @@ def _cells(values: pd.Series) -> Cells:
     return pa.array([cell_text(value) for value in values.array], pa.large_string())
 
 
-def to_text(table: pd.DataFrame, column: str) -> NDArray[np.str_]:
+def distinct_texts(values: pd.Series) -> tuple[NDArray[np.int32], list[str]]:
+    """Each cell's place among the distinct texts, and those; "" stands for a missing value."""
+    encoded = _cells(values).dictionary_encode()
+    texts = ["" if text.lower() in _NO_TEXT else text for text in encoded.dictionary.to_pylist()]
+    return encoded.indices.to_numpy(), texts
+
+
+def to_text(table: pd.DataFrame, column: str) -> Texts:
     """A column as it is written, with "" for a missing value."""
-    codes, distinct = _distinct(table, column)
-    return np.array(distinct, dtype=str)[codes]
+    return _as_array(table[column], *distinct_texts(table[column]))
 
 
-def to_levels(table: pd.DataFrame, column: str) -> NDArray[np.str_]:
+def to_levels(table: pd.DataFrame, column: str) -> Texts:
+    return levels_of(table[column])
+
+
+def levels_of(values: pd.Series) -> Texts:
     """A column of categories, with one spelling (the first met) for each level."""
-    codes, distinct = _distinct(table, column)
+    codes, distinct = distinct_texts(values)
     spellings: dict[str, str] = {}
     levels = [spellings.setdefault(level_key(text), " ".join(text.split())) for text in distinct]
-    return np.array(levels, dtype=str)[codes]
+    return _as_array(values, codes, levels)
+
+
+def _as_array(values: pd.Series, codes: NDArray[np.int32], texts: list[str]) -> Texts:
+    """NumPy gives every cell the room of the longest."""
+    lengths = np.array([len(text) for text in texts], int)[codes]
+    if lengths.max(initial=0) > limits.NAME_LETTERS.most:
+        place = f"Row {values.index[lengths.argmax()]} of column {values.name!r}"
+        limits.NAME_LETTERS.check(lengths.max(), place)
+    return np.array(texts, dtype=str)[codes]
 
 
 def level_key(text: str) -> str:
@@ -75,13 +98,7 @@ def level_key(text: str) -> str:
     return {"true": "1", "false": "0"}.get(key, key)
 
 
-def _distinct(table: pd.DataFrame, column: str) -> tuple[NDArray[np.int32], list[str]]:
-    encoded = cells_of(table, column).dictionary_encode()
-    texts = ["" if text.lower() in _NO_TEXT else text for text in encoded.dictionary.to_pylist()]
-    return encoded.indices.to_numpy(), texts
-
-
-def to_numbers(table: pd.DataFrame, column: str, source: object) -> NDArray[np.float64]:
+def to_numbers(table: pd.DataFrame, column: str, source: object) -> Floats:
     """A column as floats, with NaN where a value is missing or infinite. Other text is refused."""
     numbers, unread = parse_numbers(table, column)
     if unread.any():
@@ -100,9 +117,7 @@ def to_numbers(table: pd.DataFrame, column: str, source: object) -> NDArray[np.f
     return numbers
 
 
-def parse_numbers(
-    table: pd.DataFrame, column: str
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+def parse_numbers(table: pd.DataFrame, column: str) -> tuple[Floats, Flags]:
     """The finite numbers in a column, and which cells are neither a number nor missing."""
     values = table[column]
     unread = np.zeros(len(values), dtype=bool)
@@ -118,13 +133,13 @@ def parse_numbers(
     return np.where(np.isfinite(numbers), numbers, np.nan), unread
 
 
-def _floats(cells: Cells, readable: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _floats(cells: Cells, readable: Flags) -> Floats:
     numbers = np.full(len(cells), np.nan)
     numbers[readable] = (cells if readable.all() else cells.filter(readable)).cast(pa.float64())
     return numbers
 
 
-def _is_missing(cells: Cells) -> NDArray[np.bool_]:
+def _is_missing(cells: Cells) -> Flags:
     return np.asarray(pc.is_in(pc.utf8_lower(cells), _NO_NUMBER))
 
 
@@ -139,13 +154,14 @@ def _without_grouping(cells: Cells, table: pd.DataFrame) -> Cells:
     """Remove thousands separators.
 
     A comma is one if the column shows it, as in 1,234.5; or if the column's other numbers are
-    whole and under 1000, and the table has decimal points elsewhere.
+    whole and in the hundreds or less, and the table has decimal points elsewhere.
     """
     grouped, commas = matching(cells, _SPACED), matching(cells, _COMMA_GROUPED)
     if commas.any() and (
         matching(cells.filter(commas), r"\.|,.*,").any()
         or (
-            not matching(cells.filter(~commas), r"\d{4}|[.,]\d").any()
+            matching(cells, r"^-?\d{3}$").any()
+            and not matching(cells.filter(~commas), r"\d{4}|[.,]\d").any()
             and any(matching(cells_of(table, name), r"^-?\d+\.\d+$").any() for name in table)
         )
     ):
@@ -159,5 +175,5 @@ def holds_numbers(table: pd.DataFrame, column: str) -> bool:
     return bool(2 * matching(cells, _MEANT_AS_NUMBER).sum() >= (~_is_missing(cells)).sum() > 0)
 
 
-def matching(cells: Cells, pattern: str) -> NDArray[np.bool_]:
+def matching(cells: Cells, pattern: str) -> Flags:
     return np.asarray(pc.match_substring_regex(cells, pattern))

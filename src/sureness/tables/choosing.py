@@ -1,25 +1,57 @@
-"""`--features` and `--exclude`: names, codes, globs, presets and files of names."""
+"""Which columns can be features, and which of them `--features` and `--exclude` choose."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from sureness.catalogue import PRESETS
+import numpy as np
+
+from sureness.catalogue import ACQUISITION_COLUMNS, CATALOGUE, PRESETS
 from sureness.errors import InputError
-from sureness.tables.cells import cell_text
+from sureness.tables.cells import (
+    Flags,
+    Floats,
+    cell_text,
+    cells_of,
+    distinct_texts,
+    holds_numbers,
+    matching,
+)
+from sureness.tables.dataset import Role
 from sureness.tables.feature_lists import FeatureList, read_feature_list
-from sureness.tables.names import name_key, no_such_column
-from sureness.tables.roles import Candidates
+from sureness.tables.names import (
+    PYRADIOMICS,
+    catalogue_columns,
+    name_key,
+    names_identifier,
+    no_such_column,
+)
+from sureness.tables.rows import Rows
 from sureness.wording import listed
 
 Choice = str | os.PathLike[str] | Iterable[str] | None
 
+_BOOKKEEPING = re.compile(
+    r"diagnostics.*|generalinfo.*|label|mask|image|reader|(cv)?fold|split|seed[lpsraijk]|series"
+    r"|segment|precontrast|injectiontime|motionmm|" + "|".join(map(name_key, ACQUISITION_COLUMNS))
+)
+_INDEX = re.compile(r"unnamed:.*|index|idx|row(no|number|names?)?|level0|#|resamplingunit")
+_SERIAL = re.compile(
+    r"(?i:(^|[\W_])(id|uid|mrn|accession|date|dob|born)([\W_]|$)|birth.?(da|year)|of.?birth)"
+    r"|[a-z](ID|Id|Date)$"
+)
+_EXTENSIVE = re.compile(r"vol|voxel|pixel|area|size|count|sum|energy|intensity", re.IGNORECASE)
+LONG_NUMBER = 40_000
+"""Above any age in days. Whole numbers that are all about this large are dates or serials."""
+
 
 @dataclass
 class Selection:
-    columns: set[str] = field(default_factory=set)
+    columns: list[str] = field(default_factory=list)
+    """In the order asked for."""
     named: set[str] = field(default_factory=set)
     """Columns given exactly, which the user is taken to vouch for."""
     matched: set[str] = field(default_factory=set)
@@ -28,83 +60,142 @@ class Selection:
     notes: list[str] = field(default_factory=list)
 
 
-def select(choice: Choice, candidates: Candidates, source: object) -> Selection:
-    """The columns that a choice stands for. A part of it that matches nothing is refused."""
-    spellings = _Spellings(candidates)
-    selection = Selection()
-    for term in _terms(choice, spellings):
-        if columns := spellings.get(term):
-            selection.named.update(columns)
-        elif term.lower() in PRESETS:
-            selection.columns.update(_preset(term.lower(), candidates, selection.notes, source))
-        elif os.path.isfile(term):  # noqa: PTH113 - pathlib raises for a name too long
-            selection.lists.append(read_feature_list(Path(term)))
-            for name in selection.lists[-1].names:
-                if not spellings.get(name):
-                    raise no_such_column(candidates.table, name, f"{term} does not fit: {source}")
-                selection.named.update(spellings.get(name))
-        elif columns := _glob(term, candidates):
-            selection.columns.update(_features_among(columns, candidates))
-            selection.matched.update(columns)
-        else:
-            raise InputError(
-                f"{no_such_column(candidates.table, term, source)} Nor is it a file of names, a "
-                f"glob that matches a feature, or a preset ({', '.join(PRESETS)})."
-            )
-    selection.columns |= selection.named
-    return selection
+class Candidates:
+    """The columns of a table that have no given part."""
 
-
-def default_selection(preset: str, candidates: Candidates) -> Selection:
-    """A preset narrows only our own features, and so leaves another tool's table whole."""
-    unwanted = {name for name, f in candidates.catalogue.items() if f not in PRESETS[preset]}
-    return Selection(set(candidates.default) - unwanted)
-
-
-class _Spellings:
-    """Columns by any of their names: S1, S1_volume and "s1 volume" are one."""
-
-    def __init__(self, candidates: Candidates) -> None:
-        self._exact = set(candidates.table.columns)
-        self._by_key: dict[str, list[str]] = {}
-        for name in candidates.table.columns:
-            feature = candidates.catalogue.get(name)
+    def __init__(self, rows: Rows, names: list[str], *, is_array: bool = False) -> None:
+        """An array's columns have neither names nor other purposes: all are features."""
+        self.rows, self.names = rows, [name for name in names if name not in rows.joined]
+        self.catalogue = catalogue_columns(self.names)
+        has_status = "status" in map(name_key, self.names)
+        self.is_ours = len(self.catalogue) >= (1 if has_status else len(CATALOGUE) / 2)
+        doubted = (name for name in names if not is_array and name not in self.catalogue)
+        self.objections = {name: why for name in doubted if (why := self._objection(name))}
+        usable = [name for name in self.names if name not in self.objections]
+        self.default = list(self.catalogue) if self.is_ours else usable
+        self._spellings: dict[str, list[str]] = {}
+        for name in rows.table.columns:
+            feature = self.catalogue.get(name)
             for spelling in (feature.code, feature.column) if feature else (name,):
-                self._by_key.setdefault(name_key(spelling), []).append(name)
+                self._spellings.setdefault(name_key(spelling), []).append(name)
 
-    def get(self, name: str) -> list[str]:
-        return [name] if name in self._exact else self._by_key.get(name_key(name), [])
+    def why_unused(self, name: str) -> Role:
+        if name in self.rows.joined:
+            return Role.JOINED
+        carried = self.is_ours and name not in self.catalogue
+        return self.objections.get(name, Role.NOT_OURS if carried else Role.NOT_CHOSEN)
 
+    def measured(self, chosen: Iterable[str]) -> Flags:
+        """The rows that have any measurement. A failed case may still have its age."""
+        names = [name for name in self.default if PYRADIOMICS.search(name)]
+        parsed = map(self.rows.numbers, names or {*self.default, *chosen})
+        return np.any([unread | ~np.isnan(numbers) for numbers, unread in parsed], axis=0)
 
-def _terms(choice: Choice, spellings: _Spellings) -> list[str]:
-    if not isinstance(choice, str | os.PathLike):
-        return [] if choice is None else [cell_text(term) for term in choice]
-    text = os.fspath(choice)
-    if spellings.get(text) or os.path.isfile(text):  # noqa: PTH113 - either may hold a comma
-        return [text]
-    return [term.strip() for term in text.split(",") if term.strip()]
+    def preset(self, preset: str) -> Selection:
+        """A default preset narrows only our own features, and leaves another tool's table whole."""
+        unwanted = {name for name, f in self.catalogue.items() if f not in PRESETS[preset]}
+        return Selection([name for name in self.default if name not in unwanted])
 
+    def select(self, choice: Choice) -> Selection:
+        """The columns that a choice stands for. A part of it that matches nothing is refused."""
+        selection, table, source = Selection(), self.rows.table, self.rows.source
+        for term in self._terms(choice):
+            if columns := self._called(term):
+                selection.named.update(columns)
+            elif term.lower() in PRESETS:
+                columns = self._in_preset(term.lower(), selection.notes)
+            elif os.path.isfile(term):  # noqa: PTH113 - pathlib raises for a name too long
+                selection.lists.append(read_feature_list(Path(term)))
+                for name in selection.lists[-1].names:
+                    if not self._called(name):
+                        raise no_such_column(table, name, f"{term} does not fit: {source}")
+                    columns = columns + self._called(name)
+                selection.named.update(columns)
+            elif matches := [n for n in self.names if fnmatchcase(n.lower(), term.lower())]:
+                # Default features first, so that T* takes textures and not a carried tumour_size.
+                columns = [name for name in matches if name not in self.objections]
+                columns = [n for n in columns if self.is_ours and n in self.catalogue] or columns
+                selection.matched.update(matches)
+            else:
+                raise InputError(
+                    f"{no_such_column(table, term, source)} Nor is it a file of names, a glob "
+                    f"that matches a feature, or a preset ({', '.join(PRESETS)})."
+                )
+            selection.columns += columns
+        return selection
 
-def _preset(preset: str, candidates: Candidates, notes: list[str], source: object) -> list[str]:
-    if preset == "all":
-        return candidates.default
-    columns = [name for name, f in candidates.catalogue.items() if f in PRESETS[preset]]
-    if not columns:
-        raise InputError(
-            f"The preset {preset!r} names features of `sureness extract`, and {source} has none "
-            "of them. Choose its columns by name or by a glob."
+    def _called(self, name: str) -> list[str]:
+        """Columns by any of their names: S1, S1_volume and "s1 volume" are one."""
+        return [name] if name in self.rows.table else self._spellings.get(name_key(name), [])
+
+    def _terms(self, choice: Choice) -> Iterable[str]:
+        """Commas part the terms, unless they are within the name of a column or a file."""
+        if isinstance(choice, str | os.PathLike):
+            choice = os.fspath(choice).split(",")
+        parts = (
+            []
+            if choice is None
+            else [str(part) if isinstance(part, str) else cell_text(part) for part in choice]
         )
-    if absent := [f.code for f in PRESETS[preset] if f not in candidates.catalogue.values()]:
-        notes.append(f"The table lacks {listed(absent, 12)} of the preset {preset!r}.")
-    return columns
+        while parts:
+            joined = ((n, ",".join(parts[:n]).strip()) for n in (4, 3, 2) if n <= len(parts))
+            whole = (j for j in joined if self._called(j[1]) or os.path.isfile(j[1]))  # noqa: PTH113
+            n, term = next(whole, (1, parts[0].strip()))
+            del parts[:n]
+            if term:
+                yield term
+
+    def _in_preset(self, preset: str, notes: list[str]) -> list[str]:
+        if preset == "all":
+            return self.default
+        columns = [name for name, f in self.catalogue.items() if f in PRESETS[preset]]
+        if not columns:
+            raise InputError(
+                f"The preset {preset!r} names features of `sureness extract`, and "
+                f"{self.rows.source} has none of them. Choose its columns by name or by a glob."
+            )
+        if absent := [f.code for f in PRESETS[preset] if f not in self.catalogue.values()]:
+            notes.append(f"The table lacks {listed(absent, 12)} of the preset {preset!r}.")
+        return columns
+
+    def _objection(self, name: str) -> Role | None:
+        """Why a column is a feature only if it is named exactly."""
+        if _INDEX.fullmatch(name_key(name)) or names_identifier(name):
+            return Role.SERIAL
+        if _BOOKKEEPING.fullmatch(name_key(name)):
+            return Role.BOOKKEEPING
+        table, (numbers, unread) = self.rows.table, self.rows.numbers(name)
+        if unread.any() and not holds_numbers(table, name):
+            return Role.TEXT
+        values = numbers[~np.isnan(numbers)]
+        n_values = len(np.unique(values))
+        if n_values <= 2 and unread.any():
+            n_values += len(distinct_texts(table[name][unread])[1])
+        if n_values <= 2:
+            return (Role.EMPTY, Role.CONSTANT, Role.TWO_VALUES)[n_values]
+        if not len(values) or (values % 1).any():
+            return None
+        written = _SERIAL.search(name) or matching(cells_of(table, name), r"^0\d+$").any()
+        measure = PYRADIOMICS.search(name) or _EXTENSIVE.search(name)
+        serial = written or _counts_up(values) or (_are_long(values) and not measure)
+        return Role.SERIAL if serial else None
 
 
-def _glob(pattern: str, candidates: Candidates) -> list[str]:
-    return [name for name in candidates.names if fnmatchcase(name.lower(), pattern.lower())]
+def _counts_up(values: Floats) -> bool:
+    """Whether whole numbers were issued one after another, in whatever order the rows are."""
+    levels, counts = np.unique(values, return_counts=True)
+    if len(levels) < 10 or np.mean(np.diff(levels) == 1) < 0.75:
+        return False
+    # Patients' numbers repeat with their lesions, but more evenly than by chance. Ages do not
+    # start from 1, or from 100.
+    even = counts.var() / counts.mean() < 1 - 3 * np.sqrt(2 / len(levels))
+    return bool(
+        counts.max() == 1
+        or (even and np.mean(np.diff(levels) == 1) > 0.95 and not 1 < levels[0] < 100)
+    )
 
 
-def _features_among(matches: list[str], candidates: Candidates) -> list[str]:
-    """Default features if any match, so that T* takes textures and not a carried tumour_size."""
-    usable = [name for name in matches if name not in candidates.objections]
-    default = set(candidates.default)
-    return [name for name in usable if name in default] or usable
+def _are_long(values: Floats) -> bool:
+    """Hospital numbers and dates have a fixed number of digits. Measures this large vary more."""
+    middle = np.median(values)
+    return bool(middle >= LONG_NUMBER and values.max() <= 3 * middle and (values % 10).any())

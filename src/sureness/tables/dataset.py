@@ -3,17 +3,45 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 NOT_USED = "not used: "
-"""Begins the role of a column that plays no part."""
 
 _MOST_LEVELS = 20
+Reason = TypeVar("Reason", bound=str)
+
+
+class Role(StrEnum):
+    """What a column of the input was used as, or why it was not used."""
+
+    LABEL = "label"
+    PATIENT = "patient"
+    PAIR = "pair"
+    IDENTIFIER = "identifier"
+    CATEGORY = "category"
+    FEATURE = "feature"
+    SHOWN = "shown, not analysed"
+    EXCLUDED = "not used: excluded"
+    SERIAL = "not used: identifier or index"
+    BOOKKEEPING = "not used: describes the scan or the software"
+    TEXT = "not used: text"
+    EMPTY = "not used: empty"
+    CONSTANT = "not used: constant"
+    TWO_VALUES = "not used: two values only"
+    JOINED = "not used: from the table of labels"
+    NOT_OURS = "not used: not one of the 38 features"
+    NOT_CHOSEN = "not used: not chosen"
+
+    @property
+    def used(self) -> bool:
+        order = list(Role)
+        return order.index(self) < order.index(Role.EXCLUDED)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,13 +54,12 @@ class Dataset:
     positive: NDArray[np.bool_]
     class_names: tuple[str, str] = ("negative", "positive")
     groups: NDArray[np.str_] | None = None
-    """The patient of each lesion, where a patient can have several."""
+    """Each lesion's resampling unit, as `units` finds it; None if every lesion is its own."""
     categories: Mapping[str, NDArray[np.str_]] = field(default_factory=dict)
     """Conditions, strata and subgroups as text, under the names asked for; "" is missing."""
     context: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Numbers to show but not to analyse: voxel volume, and size features that were not chosen."""
-    roles: Mapping[str, str] = field(default_factory=dict)
-    """What each column of the input was used as, or why it was not used."""
+    roles: Mapping[str, Role] = field(default_factory=dict)
     left_out: tuple[tuple[str, str], ...] = ()
     """The identifier of each input row that is not here, and the reason."""
     notes: tuple[str, ...] = ()
@@ -43,10 +70,10 @@ class Dataset:
     recipe: str | None = None
     """How `extract` made the features; None if they come from elsewhere."""
 
-    def columns_by_role(self) -> dict[str, list[str]]:
+    def columns_by_role(self) -> dict[Role, list[str]]:
         """The input's columns under each role, those in use first."""
         columns = by_reason(self.roles.items())
-        return dict(sorted(columns.items(), key=lambda item: item[0].startswith(NOT_USED)))
+        return dict(sorted(columns.items(), key=lambda item: not item[0].used))
 
     def left_out_by_reason(self) -> dict[str, list[str]]:
         return by_reason(self.left_out)
@@ -86,7 +113,7 @@ class Dataset:
             "negative": self.class_names[0],
             "positive": self.class_names[1],
             "recipe": self.recipe,
-            "roles": dict(self.roles),
+            "roles": {name: str(role) for name, role in self.roles.items()},
             "left_out": [{"id": name, "reason": reason} for name, reason in self.left_out],
             "missing": self.missing_values(),
             "selection_used_labels": self.selection_used_labels,
@@ -103,6 +130,8 @@ class NewLesions:
     """The model's features, under its names and in its order. A missing value is NaN."""
     unmeasured: NDArray[np.str_]
     """Why a row has no features to score; "" if it has."""
+    rejected: NDArray[np.bool_]
+    """Where that is the user's decision in the workstation, and no failure."""
     positive: NDArray[np.bool_] | None = None
     """The class of each lesion, if a label was named."""
     labelled: NDArray[np.bool_] | None = None
@@ -112,7 +141,7 @@ class NewLesions:
     recipe: str | None = None
 
 
-def by_reason(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+def by_reason(pairs: Iterable[tuple[str, Reason]]) -> dict[Reason, list[str]]:
     """The names in (name, reason) pairs, under each reason."""
     names = defaultdict(list)
     for name, reason in pairs:

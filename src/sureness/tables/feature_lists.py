@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sureness.errors import InputError
+from sureness.tables.cells import Floats, Texts
 from sureness.tables.dataset import Dataset
 from sureness.tables.formats import read_lines
 
@@ -26,9 +26,7 @@ class FeatureList:
     """Features whose values tell the lesions apart, should their identifiers change."""
     lesions: frozenset[str] = frozenset()
 
-    def count_overlap(
-        self, ids: NDArray[np.str_], values: Mapping[str, NDArray[np.float64]]
-    ) -> int:
+    def count_overlap(self, ids: Texts, values: Mapping[str, Floats]) -> int:
         """How many of these lesions helped to choose the list."""
         usable = all(name in values for name in self.witnesses)
         columns = [values[name] for name in self.witnesses] if usable else []
@@ -63,7 +61,7 @@ def read_feature_list(path: Path) -> FeatureList:
     return FeatureList(path, names, witnesses, lesions)
 
 
-def _marks(ids: NDArray[np.str_], columns: Sequence[NDArray[np.float64]]) -> list[set[str]]:
+def _marks(ids: Texts, columns: Sequence[Floats]) -> list[set[str]]:
     """Digests of each lesion's identifier and values. Any cohort has a lesion 1, so not that."""
     marks = []
     for row, name in enumerate(ids.tolist()):

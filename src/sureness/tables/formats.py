@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -29,6 +29,8 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_CHARACTERS = 8_000
 _BATCH_ROWS = 500
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b(?:[^>]*? r="([A-Z]+)(\d+)")?[^>/]*>\s*<(?!/)')
+_SHARED_TEXT = re.compile(rb't="s"[^>]*>\s*<(?:\w+:)?v>(\d+)')
 _DAMAGE = (EOFError, UnicodeError, zlib.error, BadZipFile, clevercsv.Error, pa.ArrowException)
 
 
@@ -41,8 +43,10 @@ class Sheet:
     """(row, column): where each cell is in `cells`. Row 1 of the file is at position 0."""
     lengths: NDArray[np.int32]
     """How many cells each row had, before it was filled up with empty ones."""
-    name: str
     separator: str
+    name: str = ""
+    merged: Sequence[tuple[tuple[int, int], tuple[int, int]]] = ()
+    """The first and last (row, column) of each block of merged cells."""
 
     def head(self, n_rows: int) -> list[list[str]]:
         places = self.places[:n_rows]
@@ -59,9 +63,10 @@ def read_file(path: Path, row_limit: limits.Limit) -> list[Sheet] | pd.DataFrame
         if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return _read_workbook(content, path, row_limit)
         row_limit.check(max(content.count(b"\n"), content.count(b"\r")) - 1, path)
+        limits.CELLS.check(max(content.count(mark.encode()) for mark in _SEPARATORS), path)
         lines = _lines(content, path)
         separator = _separator(lines, path)
-        return [_sheet(_records(lines, separator, path), path, row_limit, separator=separator)]
+        return [_sheet(_records(lines, separator, path), path, row_limit, separator)]
 
 
 def read_lines(path: Path) -> list[str]:
@@ -98,12 +103,21 @@ def _content(path: Path) -> bytes:
 def _read_parquet(content: bytes, path: Path, row_limit: limits.Limit) -> pd.DataFrame:
     from pyarrow.parquet import ParquetFile
 
-    file = ParquetFile(pa.BufferReader(content))
-    about = file.metadata
+    about = ParquetFile(pa.BufferReader(content)).metadata
     _check_shape(about.num_rows, about.num_columns, path, row_limit)
     size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
     limits.TABLE_BYTES.check(size, path)
-    return file.read().to_pandas(integer_object_nulls=True)
+    # A text is stored once however many cells hold it, so it is read that way and then measured.
+    table = ParquetFile(pa.BufferReader(content), read_dictionary=about.schema.names).read()
+    parts = (p for column in table.columns for p in column.chunks if pa.types.is_dictionary(p.type))
+    texts = (
+        part
+        for part in parts
+        if part.dictionary.type in (pa.string(), pa.large_string(), pa.binary())
+    )
+    sizes = (pc.sum(pc.binary_length(p.dictionary).take(p.indices)).as_py() or 0 for p in texts)
+    limits.TEXT_BYTES.check(sum(sizes), path)
+    return table.to_pandas(integer_object_nulls=True)
 
 
 def _read_workbook(content: bytes, path: Path, row_limit: limits.Limit) -> list[Sheet]:
@@ -111,32 +125,47 @@ def _read_workbook(content: bytes, path: Path, row_limit: limits.Limit) -> list[
 
     if content.startswith(b"PK"):
         _check_workbook_size(content, path, row_limit)
+    sheets = []
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        grids = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
+        for about in book.sheets_metadata:
+            if about.visible == SheetVisibleEnum.Visible:
+                can_merge = b"opendocument" not in content[:100]
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=can_merge)
+                rows = (list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False))
+                merged = sheet.merged_cell_ranges if can_merge else ()
+                sheets.append(
+                    replace(_sheet(rows, path, row_limit), name=about.name, merged=merged)
+                )
     except CalamineError as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}.") from error
-    return [
-        _sheet(([cell_text(value) for value in row] for row in rows), path, row_limit, name=name)
-        for name, rows in zip(names, grids, strict=True)
-    ]
+    return sheets
 
 
 def _check_workbook_size(content: bytes, path: Path, row_limit: limits.Limit) -> None:
-    """A sheet is read as a full rectangle, so one far cell can cost more than the whole file."""
+    """calamine lays a sheet out as a full rectangle, with a copy of a shared text in each cell."""
     with ZipFile(io.BytesIO(content)) as archive:
         limits.TABLE_BYTES.check(sum(part.file_size for part in archive.infolist()), path)
-        for name in archive.namelist():
-            if not re.search(r"worksheets/[^/]+\.xml$", name):
-                continue
-            xml = archive.read(name)
-            for pattern in (rb'dimension ref="\w+:([A-Z]+)(\d+)', rb' r="([A-Z]+)(\d+)"[^>/]*>'):
-                if places := re.findall(pattern, xml):
-                    letters, rows = (set(part) for part in zip(*places, strict=True))
-                    width = max(map(_column_number, letters))
-                    _check_shape(max(map(int, rows)) - 1, width, path, row_limit)
+        parts = [archive.read(n) for n in archive.namelist() if n.lower().endswith("strings.xml")]
+        lengths = dict(enumerate(map(len, re.split(rb"<(?:\w+:)?si\b", b"".join(parts))[1:])))
+        sheets = (archive.read(n) for n in archive.namelist() if re.search(r"sheets/[^/]+xml$", n))
+        size = 0
+        for xml in sheets:
+            size += sum(lengths.get(int(number), 0) for number in _SHARED_TEXT.findall(xml))
+            limits.TEXT_BYTES.check(size, path)
+            places = _FILLED_CELL.findall(xml)
+            height = max((int(row) for _, row in places if row), default=0)
+            width = max(map(_column_number, {letters for letters, _ in places}), default=0)
+            if (b"", b"") in places:  # A cell that states no place follows the one before it.
+                rows = re.split(rb"<(?:\w+:)?row\b", xml)
+                height = max([len(rows), *map(int, re.findall(rb'row r="(\d+)"', xml))])
+                width = max(width, *(len(re.findall(rb"<(?:\w+:)?c\b", row)) for row in rows))
+            _check_shape(height - 1, width, path, row_limit)
+            if height * width > 10 * len(places) + limits.EMPTY_CELLS:
+                raise InputError(
+                    f"A sheet of {path} has only {len(places):,} values, yet they reach row "
+                    f"{height:,} and column {width:,}. Clear those that lie far from the table."
+                )
 
 
 def _column_number(letters: bytes) -> int:
@@ -168,8 +197,14 @@ def _separator(lines: TextIO, path: Path) -> str:
 
 
 def _records(lines: TextIO, separator: str, path: Path) -> Iterator[list[str]]:
+    def checked(line: str) -> str:
+        limits.COLUMNS.check(line.count(separator), path)
+        return line
+
     # If not strict, a quotation mark that is never closed swallows the following rows.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        map(checked, lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
     done = 0
     try:
         for record in reader:
@@ -186,7 +221,6 @@ def _sheet(
     rows: Iterator[Sequence[str]],
     path: Path,
     row_limit: limits.Limit,
-    name: str = "",
     separator: str = "",
 ) -> Sheet:
     parts = [pa.array([""])]
@@ -199,4 +233,4 @@ def _sheet(
     _check_shape(len(lengths) - 1, len(columns), path, row_limit)
     starts = 1 + lengths.cumsum(axis=0, dtype=np.int32) - lengths
     places = np.where(columns < lengths, starts + columns, 0)
-    return Sheet(pa.concat_arrays(parts), places, lengths.ravel(), name, separator)
+    return Sheet(pa.concat_arrays(parts), places, lengths.ravel(), separator)

@@ -7,24 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from sureness.errors import InputError
-from sureness.tables.cells import cell_text, level_key, to_levels, to_text
+from sureness.tables.cells import Flags, Texts, cell_text, level_key, to_levels, to_text
 from sureness.tables.names import (
-    find_column,
+    find_columns,
     name_key,
     names_identifier,
     names_patient,
     require_column,
 )
-from sureness.tables.reading import read_table, reading_notes
+from sureness.tables.reading import read_table, reading_notes, source_of
 from sureness.wording import listed
 
 
 class Classes(NamedTuple):
-    positive: NDArray[np.bool_]
-    known: NDArray[np.bool_]
+    positive: Flags
+    known: Flags
     """False where the label is missing, or is neither of the two classes."""
     names: tuple[str, str]
     """The negative class and the positive, as the table spells them."""
@@ -33,9 +32,10 @@ class Classes(NamedTuple):
 class Joined(NamedTuple):
     table: pd.DataFrame
     """Every row of the first table, with the added columns; "" where no row matched."""
-    matched: NDArray[np.bool_]
+    matched: Flags
     added: tuple[str, ...]
     notes: tuple[str, ...]
+    source: str
 
 
 def read_classes(
@@ -75,19 +75,24 @@ def read_classes(
 
 
 def join_labels(
-    table: pd.DataFrame, id_column: str | None, labels_path: Path, wanted: Sequence[str] = ()
+    table: pd.DataFrame,
+    id_column: str | None,
+    path: Path,
+    wanted: Sequence[str] = (),
+    sheet: str | None = None,
 ) -> Joined:
     """Add the columns of a second table to the rows with the same identifier.
 
-    `wanted` names the columns to add, the label first; by default, all. A patient column always
-    comes too. One that the first table has is kept, but two copies of the label must agree.
+    `wanted` names the columns that will be used, the label first; by default, all. A column that
+    the first table has is kept, but two copies of the label must agree.
     """
     keys = [name for name in table.columns if names_identifier(name) and name != id_column]
     keys = keys if id_column is None else [id_column, *keys]
-    labels = read_table(labels_path, [*wanted, *keys, "id"])
+    labels = read_table(path, [*wanted, *keys, "id"], sheet=sheet, as_text=keys)
+    source = source_of(labels, path)
     if labels.empty:
-        raise InputError(f"{labels_path} has no rows. It needs one for each identifier.")
-    key, their_key = _shared_key(table, keys, labels, labels_path)
+        raise InputError(f"{source} has no rows. It needs one for each identifier.")
+    key, their_key = _shared_key(table, keys, labels, source)
     written = to_text(labels, their_key)
     ours, theirs = _comparable(to_text(table, key), written)
     first_row = {name: row for row, name in reversed(list(enumerate(theirs))) if name}
@@ -95,41 +100,38 @@ def join_labels(
     first_copy = [first_row.get(name, row) for row, name in enumerate(theirs)]
     matched, needed = rows >= 0, np.isin(theirs, ours)
 
-    notes = [*reading_notes(labels), f"{labels_path.name} was joined by {key!r} = {their_key!r}."]
+    notes = [f"In the table of labels: {note}" for note in reading_notes(labels)]
+    notes.append(f"The table of labels was joined by {key!r} = {their_key!r}.")
     if unused := written[~needed].tolist():
-        notes.append(
-            f"{len(unused):,} row(s) of {labels_path.name} match no lesion: {listed(unused, 50)}."
-        )
-    names = [find_column(labels, name) for name in wanted] if wanted else list(labels.columns)
-    names += [name for name in labels if names_patient(name) and name not in names]
-    columns, added = {}, []
-    for position, name in enumerate(names):
-        if name is None or name == their_key:
-            continue
-        levels = to_levels(labels, name)
-        firsts = levels[first_copy]
-        if (clashes := np.flatnonzero(needed & (levels != firsts))).size:
-            who, one, other = (str(texts[clashes[0]]) for texts in (written, firsts, levels))
-            raise InputError(
-                f"{labels_path} has several rows for {who!r}, with {name!r} both {one!r} and "
-                f"{other!r}. Keep one row for each identifier."
-            )
-        values = np.where(matched, levels[rows], "")
-        if (own := find_column(table, name)) is None:
+        notes.append(f"{len(unused):,} row(s) of labels match no lesion: {listed(unused, 50)}.")
+    used, columns = find_columns(labels, wanted), {}
+    names = [name for name in labels if name != their_key]
+    for name, own in zip(names, find_columns(table, names, strict=False), strict=True):
+        values = labels[name].array[rows]
+        if is_used := not wanted or name in used or names_patient(name):
+            levels = to_levels(labels, name)
+            if (clashes := np.flatnonzero(needed & (levels != levels[first_copy]))).size:
+                who, one, other = (
+                    str(t[clashes[0]]) for t in (written, levels[first_copy], levels)
+                )
+                raise InputError(
+                    f"{source} has several rows for {who!r}, with {name!r} both {one!r} and "
+                    f"{other!r}. Keep one row for each identifier."
+                )
+            values = levels[rows]
+        values = pd.Series(values, table.index).where(matched, "")
+        if own is None:
             columns[name] = values
-            added.append(name)
-        elif wanted and position == 0:
-            columns[own] = _agreed(to_levels(table, own), values, to_text(table, key), own)
-        else:
-            notes.append(f"Both tables have {name!r}; that of {labels_path.name} was not used.")
-    joined = table.copy(deep=False)
-    for name, values in columns.items():
-        joined[name] = values
-    return Joined(joined, matched, tuple(added), tuple(notes))
+        elif [name] == used[:1]:
+            table = table.assign(**{own: _agreed(table, own, values.to_numpy(str), key)})
+        elif is_used:
+            notes.append(f"Both tables have {name!r}; that of the table of labels was not used.")
+    joined = pd.concat([table, pd.DataFrame(columns, table.index)], axis=1)
+    return Joined(joined, matched, tuple(columns), tuple(notes), source)
 
 
 def _shared_key(
-    table: pd.DataFrame, keys: Sequence[str], labels: pd.DataFrame, path: Path
+    table: pd.DataFrame, keys: Sequence[str], labels: pd.DataFrame, path: str
 ) -> tuple[str, str]:
     """A column of each table with identifiers in common, by preference of the same name."""
     candidates = [name for name in labels.columns if names_identifier(name)]
@@ -155,7 +157,7 @@ def _shared_key(
     return key, their_key
 
 
-def _comparable(ours: NDArray[np.str_], theirs: NDArray[np.str_]) -> tuple[list[str], list[str]]:
+def _comparable(ours: Texts, theirs: Texts) -> tuple[list[str], list[str]]:
     """Spreadsheets drop leading zeros. Ignore those and letter case, unless they tell ids apart."""
     exact = ours.tolist(), theirs.tolist()
     one, other = (
@@ -166,9 +168,8 @@ def _comparable(ours: NDArray[np.str_], theirs: NDArray[np.str_]) -> tuple[list[
     return exact if merges else (one, other)
 
 
-def _agreed(
-    ours: NDArray[np.str_], theirs: NDArray[np.str_], ids: NDArray[np.str_], column: str
-) -> NDArray[np.str_]:
+def _agreed(table: pd.DataFrame, column: str, theirs: Texts, key: str) -> Texts:
+    ids, ours = to_text(table, key), to_levels(table, column)
     for name, one, other in zip(ids.tolist(), ours.tolist(), theirs.tolist(), strict=True):
         if one and other and level_key(one) != level_key(other):
             raise InputError(

@@ -1,26 +1,49 @@
 """The three ways in: a labelled table, arrays in Python, and new lesions for a trained model."""
 
-import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from sureness.catalogue import find_feature
+from sureness.catalogue import ACQUISITION_COLUMNS, PRESETS, find_feature
 from sureness.errors import InputError
-from sureness.settings.tables import Columns
-from sureness.tables.assembly import Plan, assemble
-from sureness.tables.cells import cells_of, to_numbers
-from sureness.tables.choosing import Choice
-from sureness.tables.dataset import Dataset, NewLesions
-from sureness.tables.labels import Classes
-from sureness.tables.names import find_columns, require_column
-from sureness.tables.reading import frame_table
-from sureness.tables.roles import catalogue_columns
-from sureness.tables.rows import Rows, default_id, open_rows
+from sureness.settings import Columns
+from sureness.tables.cells import Flags, Texts, levels_of, to_text
+from sureness.tables.choosing import Candidates, Choice, Selection
+from sureness.tables.dataset import Dataset, NewLesions, Role
+from sureness.tables.names import (
+    catalogue_columns,
+    find_column,
+    find_columns,
+    is_repeat,
+    name_key,
+    require_column,
+)
+from sureness.tables.rows import Rows
+from sureness.tables.suspects import check_features
+from sureness.tables.units import UNIT_COLUMN, find_units
 from sureness.wording import listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Plan:
+    """What the user asked for. Arrays and series have a value for every row of the table."""
+
+    positive: Flags
+    class_names: tuple[str, str] = Dataset.class_names
+    label: str | None
+    group: pd.Series | None
+    pair: pd.Series | None
+    categories: Mapping[str, pd.Series]
+    features: Choice
+    exclude: Choice
+    default_preset: str
+    is_array: bool = False
+    need_features: bool = True
 
 
 def load_dataset(
@@ -37,15 +60,17 @@ def load_dataset(
     `categories` names conditions, strata and subgroups. `repeats_allowed_by` names the column that
     pairs rows, within which identifiers and patients may repeat.
     """
-    categories = tuple(categories)
-    asked = [n for n in (columns.label, columns.group, repeats_allowed_by, *categories) if n]
-    rows = open_rows(table, columns.id, asked)
+    categories, links = tuple(categories), (columns.group, repeats_allowed_by)
+    asked = [name for name in (columns.label, *links, *categories) if name]
+    rows = Rows(table, columns.id, asked, sheet=columns.sheet, as_text=links)
     if columns.labels is not None:
         rows.join(Path(columns.labels), asked)
-    found = {name: require_column(rows.table, name, rows.source) for name in asked}
+    found = {name: rows.table[require_column(rows.table, name, rows.source)] for name in asked}
     classes = rows.classes(columns.label, columns.positive, columns.negative, need_both=True)
-    plan = Plan(
-        label=found[columns.label],
+    plan = _Plan(
+        positive=classes.positive,
+        class_names=classes.names,
+        label=str(found[columns.label].name),
         group=found.get(columns.group or ""),
         pair=found.get(repeats_allowed_by or ""),
         categories={name: found[name] for name in categories},
@@ -54,11 +79,11 @@ def load_dataset(
         default_preset=default_preset,
         need_features=need_features,
     )
-    return assemble(rows, classes, plan)
+    return _assemble(rows, plan)
 
 
 def dataset_from_arrays(
-    X: pd.DataFrame | ArrayLike,
+    X: pd.DataFrame | ArrayLike | None,
     y: ArrayLike,
     *,
     groups: ArrayLike | None = None,
@@ -75,26 +100,27 @@ def dataset_from_arrays(
     and so on. `repeats_allowed_by` is the key of the category that pairs rows.
     """
     categories = categories or {}
-    _check_aligned(X, {"y": y, "groups": groups, "ids": ids, **categories})
-    table = frame_table(_as_frame(X), "X")
-    positive = _as_classes(y, len(table))
-    label = _column_of(table, y)
-    id_column = default_id(table, X) if ids is None else _attach(table, "ids", ids)
-    found = {name: _attach(table, name, values) for name, values in categories.items()}
-    plan = Plan(
-        label=label,
-        group=None if groups is None else _attach(table, "groups", groups),
-        pair=None if repeats_allowed_by is None else found[repeats_allowed_by],
+    _check_aligned({"X": X, "y": y, "groups": groups, "ids": ids, **categories})
+    frame = _as_frame(np.empty((np.size(y), 0)) if X is None else X)
+    positive = _as_classes(y, len(frame))
+    if positive.all() or not positive.any():
+        raise InputError("y holds one class. It must be boolean or 0/1, with both present.")
+    rows = Rows(frame, None if ids is None else _as_series(ids, "ids", frame), source="X")
+    found = {name: _as_series(values, name, frame) for name, values in categories.items()}
+    label = getattr(y, "name", None)
+    plan = _Plan(
+        positive=positive,
+        label=label if isinstance(label, str) else None,
+        group=None if groups is None else _as_series(groups, "groups", frame),
+        pair=found.get(repeats_allowed_by or ""),
         categories=found,
         features=features,
         exclude=exclude,
         default_preset=default_preset,
-        all_are_features=not isinstance(X, pd.DataFrame) or X.columns.dtype.kind == "i",
+        is_array=not isinstance(X, pd.DataFrame) or X.columns.dtype.kind == "i",
+        need_features=X is not None,
     )
-    rows = Rows(table, "X", id_column)
-    rows.leave_out_failures()
-    rows.read_recipe()
-    return assemble(rows, Classes(positive, np.ones_like(positive), Dataset.class_names), plan)
+    return _assemble(rows, plan)
 
 
 def load_new_lesions(
@@ -106,33 +132,193 @@ def load_new_lesions(
     positive: str | None = None,
     negative: str | None = None,
     labels: Path | None = None,
+    sheet: str | None = None,
+    y: ArrayLike | None = None,
+    if_present: bool = False,
 ) -> NewLesions:
-    """The features that a model needs, matched by name. An array's columns are x0, x1 and so on."""
+    """The features that a model needs, matched by name. An array's columns are x0, x1 and so on.
+
+    Classes come from `y`, or from the column `label`. With `if_present`, that column and `id` may
+    be absent or empty.
+    """
     if (label is None) != (positive is None) or (label is None and (labels or negative)):
         raise InputError("To check a model against labels, give both --label and --positive.")
+    _check_aligned({"X": table, "y": y})
     names = [str(name) for name in feature_names]
     given = table if isinstance(table, Path | str) else _as_frame(table)
-    rows = open_rows(given, id, [*names, label] if label else names)
-    columns = _model_columns(rows, names)
-    measured = rows.table.loc[rows.kept]
+    rows = Rows(given, id, [*names, *filter(None, [label])], sheet=sheet, if_present=if_present)
     values = np.full((len(rows.table), len(names)), np.nan)
-    values[rows.kept] = np.column_stack([to_numbers(measured, c, rows.source) for c in columns])
+    values[rows.kept] = rows.read_numbers(_model_columns(rows, names))
     rows.leave_out(np.isnan(values).all(axis=1), "no feature values")
-    unmeasured, classes = rows.reasons, None
-    if label is not None and positive is not None:
-        if labels is not None:
-            rows.join(Path(labels), [label])
-        classes = rows.classes(label, positive, negative, need_both=False)
-    return NewLesions(
+    new = NewLesions(
         ids=rows.ids,
         features=pd.DataFrame(values, columns=names),
-        unmeasured=unmeasured.astype(str),
-        positive=None if classes is None else classes.positive,
-        labelled=None if classes is None else classes.known,
-        notes=tuple(rows.notes),
-        sources=tuple(rows.sources),
+        unmeasured=rows.reasons.astype(str),
+        rejected=rows.rejected,
         recipe=rows.recipe,
     )
+    if y is not None:
+        new = replace(
+            new, positive=_as_classes(y, len(values)), labelled=np.ones(len(values), bool)
+        )
+    elif label is not None and positive is not None:
+        if labels is not None:
+            rows.join(Path(labels), [label])
+        if not if_present or (
+            (own := find_column(rows.table, label)) and any(to_text(rows.table, own))
+        ):
+            classes = rows.classes(label, positive, negative, need_both=False)
+            new = replace(new, positive=classes.positive, labelled=classes.known)
+    return replace(new, notes=tuple(rows.notes), sources=tuple(rows.sources))
+
+
+def _assemble(rows: Rows, plan: _Plan) -> Dataset:
+    roles = _given_roles(rows, plan)
+    free = [name for name in rows.table if name not in roles]
+    candidates = Candidates(rows, free, is_array=plan.is_array)
+    default = plan.features is None
+    wanted = candidates.preset(plan.default_preset) if default else candidates.select(plan.features)
+    unwanted = candidates.select(plan.exclude)
+    excluded = {*unwanted.columns, *unwanted.matched}
+    chosen = [name for name in dict.fromkeys(wanted.columns) if name not in excluded]
+    features = pd.DataFrame()
+    if plan.need_features or chosen:
+        features = _read_features(candidates, chosen, roles)
+    positive = plan.positive[rows.kept]
+    for name, members in zip(plan.class_names, (~positive, positive), strict=True):
+        if not members.any():
+            raise InputError(f"No lesion of class {name!r} remains. {rows.why_left_out()}")
+    others = [name for name in free if name not in excluded]
+    names = [
+        n
+        for n in others
+        if n in candidates.objections
+        and n not in features
+        and (candidates.objections[n] is Role.SERIAL or rows.numbers(n)[1].any())
+    ]
+    groups = find_units(
+        rows,
+        features,
+        positive,
+        plan.group,
+        plan.pair,
+        names,
+        [n for n in others if n not in names],
+    )
+
+    context = [name for name in _context(candidates) if name not in features]
+    shown = {name: rows.numbers(name)[0][rows.kept] for name in context}
+    for role, columns in (
+        (Role.FEATURE, features),
+        (Role.SHOWN, context),
+        (Role.EXCLUDED, excluded),
+        (Role.EMPTY, chosen),
+    ):
+        roles = dict.fromkeys(columns, role) | roles
+    usual = _usual_names(candidates)
+    dataset = Dataset(
+        ids=rows.ids[rows.kept] if plan.pair is not None else _numbered_repeats(rows),
+        features=features,
+        positive=positive,
+        class_names=plan.class_names,
+        groups=groups,
+        categories={name: levels_of(values)[rows.kept] for name, values in plan.categories.items()},
+        context=pd.DataFrame(shown, range(len(positive))).rename(columns=usual),
+        roles={name: roles.get(name) or candidates.why_unused(name) for name in rows.table},
+        left_out=rows.left_out(),
+        sources=(*rows.sources, *(found.path for found in wanted.lists + unwanted.lists)),
+        recipe=rows.recipe,
+    )
+    vouched = check_features(dataset, wanted.named, is_array=plan.is_array) if chosen else []
+    reused = _reused_labels(rows, dataset.ids, wanted)
+    return replace(
+        dataset,
+        features=features.reindex(range(len(positive))).rename(columns=usual),
+        notes=(*rows.notes, *wanted.notes, *vouched, *reused),
+        selection_used_labels=bool(reused),
+    )
+
+
+def _given_roles(rows: Rows, plan: _Plan) -> dict[str, Role]:
+    """A column that plays two parts is listed under the later one."""
+    parts = [(values, Role.CATEGORY) for values in plan.categories.values()]
+    parts += [(rows.id_values, Role.IDENTIFIER), (plan.pair, Role.PAIR), (plan.group, Role.PATIENT)]
+    names = [(UNIT_COLUMN, Role.PATIENT), *((v.name, role) for v, role in parts if v is not None)]
+    return {
+        name: role
+        for name, role in [*names, (plan.label, Role.LABEL)]
+        if name and name in rows.table
+    }
+
+
+def _read_features(
+    candidates: Candidates, chosen: Sequence[str], roles: Mapping[str, Role]
+) -> pd.DataFrame:
+    rows = candidates.rows
+    for name in chosen:
+        if name in roles or name in rows.joined:
+            role = f"the {roles[name]}" if name in roles else "from the table of labels"
+            raise InputError(f"Column {name!r} is {role}, so it cannot be a feature too.")
+    twins = Counter(name_key(name) for name in chosen if is_repeat(name))
+    if repeated := [name for name in chosen if is_repeat(name) and twins[name_key(name)] > 1]:
+        raise InputError(
+            f"{rows.source} has features with the same header: {listed(repeated)}. Rename them, "
+            f"or leave one out, as in --exclude {repeated[-1]!r}."
+        )
+    if not chosen:
+        found = Counter(map(candidates.why_unused, candidates.names))
+        raise InputError(
+            f"No column of {rows.source} is left as a feature"
+            f"{''.join(f'; {n:,} {role}' for role, n in found.items())}. Features are columns of "
+            "numbers; name them with --features."
+        )
+    rows.leave_out(~candidates.measured(chosen), "no feature values")
+    try:
+        features = pd.DataFrame(rows.read_numbers(chosen), columns=list(chosen), copy=False)
+    except InputError as error:
+        raise InputError(f"{error} If it is no feature, use --exclude.") from None
+    empty = features.isna().all().to_numpy()
+    if empty.all():
+        raise InputError(f"{rows.source} has no values for {listed(chosen)}. Choose others.")
+    if names := listed(features.columns[empty], 12):
+        rows.notes.append(f"Left out, because no lesion has a value: {names}.")
+    return features.loc[:, ~empty]
+
+
+def _context(candidates: Candidates) -> list[str]:
+    sizes = [name for name, f in candidates.catalogue.items() if f in PRESETS["size"]]
+    voxel = [n for n in candidates.names if name_key(n) == name_key(ACQUISITION_COLUMNS[0])]
+    return [name for name in voxel + sizes if not np.isnan(candidates.rows.numbers(name)[0]).all()]
+
+
+def _usual_names(candidates: Candidates) -> dict[str, str]:
+    """Our own spelling for our own columns, since figures and presets look them up."""
+    usual = [ACQUISITION_COLUMNS[0]]
+    usual += [name for f in candidates.catalogue.values() for name in (f.code, f.column)]
+    by_key = {name_key(name): name for name in usual if name not in candidates.rows.table}
+    return {name: by_key.pop(name_key(name), name) for name in candidates.names}
+
+
+def _numbered_repeats(rows: Rows) -> Texts:
+    """A patient's second lesion under the same identifier becomes "P1 (2)"."""
+    ids = pd.Series(rows.ids[rows.kept])
+    if ids.duplicated().any():
+        rows.notes.append('Rows that share an identifier are told apart by "(2)", "(3)" and so on.')
+    while (again := ids.duplicated()).any():
+        ids = ids.mask(again, ids + " (" + (ids.groupby(ids).cumcount() + 1).astype(str) + ")")
+    return np.array(ids.tolist())
+
+
+def _reused_labels(rows: Rows, ids: Texts, wanted: Selection) -> list[str]:
+    notes = []
+    for chosen in wanted.lists:
+        values = {n: rows.numbers(n)[0][rows.kept] for n in chosen.witnesses if n in rows.table}
+        if overlap := chosen.count_overlap(ids, values):
+            notes.append(
+                f"The listed features were chosen with the labels of {overlap:,} of these "
+                f"{len(ids):,} lesions, so the AUC is optimistic."
+            )
+    return notes
 
 
 def _model_columns(rows: Rows, names: Sequence[str]) -> list[str]:
@@ -163,12 +349,8 @@ def _as_frame(X: pd.DataFrame | ArrayLike) -> pd.DataFrame:
     return pd.DataFrame(values, columns=[f"x{i}" for i in range(values.shape[1])])
 
 
-def _check_aligned(X: object, others: Mapping[str, object]) -> None:
-    indexes = [
-        (name, values.index)
-        for name, values in [("X", X), *others.items()]
-        if isinstance(values, pd.Series | pd.DataFrame)
-    ]
+def _check_aligned(given: Mapping[str, object]) -> None:
+    indexes = [(n, v.index) for n, v in given.items() if isinstance(v, pd.Series | pd.DataFrame)]
     for name, index in indexes[1:]:
         if len(index) == len(indexes[0][1]) and not index.equals(indexes[0][1]):
             raise InputError(
@@ -178,39 +360,28 @@ def _check_aligned(X: object, others: Mapping[str, object]) -> None:
             )
 
 
-def _as_series(values: ArrayLike, name: str, length: int) -> pd.Series:
+def _as_column(values: ArrayLike, name: str, length: int) -> pd.Series:
     shape = np.shape(values)
     if shape not in ((length,), (length, 1)):
         raise InputError(f"{name} has shape {shape}. It needs one value for each of {length} rows.")
-    return pd.Series(np.asarray(values).ravel())
+    return pd.Series(np.asarray(values).ravel(), range(1, length + 1))
 
 
-def _as_classes(y: ArrayLike, length: int) -> NDArray[np.bool_]:
-    values = _as_series(y, "y", length)
+def _as_series(values: ArrayLike, name: str, X: pd.DataFrame) -> pd.Series:
+    """Under the name of the column of X that it was made from, which is then no feature."""
+    series, own = _as_column(values, name, len(X)), getattr(values, "name", None) or name
+    if list(X.columns).count(own) == 1 and np.array_equal(levels_of(X[own]), levels_of(series)):
+        return series.rename(" ".join(str(own).split()))
+    return series.rename(f"{name} (given)" if name in X else name)
+
+
+def _as_classes(y: ArrayLike, length: int) -> Flags:
+    values = _as_column(y, "y", length)
     if values.isna().any():
         raise InputError(f"y is missing in {values.isna().sum():,} row(s). Leave those rows out.")
-    found = values.drop_duplicates().tolist()
-    if set(found) != {0, 1}:
+    if not set(found := values.drop_duplicates().tolist()) <= {0, 1}:
         raise InputError(
-            f"y holds {listed(found)}. It must be boolean or 0/1, with both classes present: "
-            'pass, for example, y == "malignant".'
+            f"y holds {listed(found)}. It must be boolean or 0/1: pass, for example, "
+            'y == "malignant".'
         )
     return values.to_numpy(bool)
-
-
-def _column_of(table: pd.DataFrame, values: object) -> str | None:
-    """The column of X that a Series was made from, which must not be a feature as well."""
-    name = values.name if isinstance(values, pd.Series) else None
-    return name if isinstance(name, str) and name in table else None
-
-
-def _attach(table: pd.DataFrame, name: str, values: ArrayLike) -> str:
-    """The column of the table that holds these values, which is added if X had none."""
-    series = _as_series(values, name, len(table))
-    column = _column_of(table, values) or name
-    if column in table and cells_of(table, column) == cells_of(series.to_frame(name), name):
-        return column
-    column = name if name not in table else f"{name} (given)"
-    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
-        table[column] = series.array
-    return column

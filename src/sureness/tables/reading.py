@@ -9,50 +9,71 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from sureness import limits
 from sureness.errors import InputError
-from sureness.tables.cells import FORMULA, Cells, cell_text, cells_of
-from sureness.tables.decimals import with_decimal_points
+from sureness.tables.cells import FORMULA, Cells, Flags, cell_text, cells_of, matching
 from sureness.tables.formats import Sheet, read_file
-from sureness.tables.names import distinct_names, find_column, name_key
-from sureness.wording import listed
+from sureness.tables.names import distinct_names, find_column, name_key, names_identifier
+from sureness.wording import listed, name_some
 
-__all__ = ["find_column", "frame_table", "read_table", "reading_notes"]
+__all__ = ["find_column", "frame_table", "read_table", "reading_notes", "source_of"]
 
 _TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 _NUMERIC = re.compile(r"[+\-−]?[\d.,]*\d([eE][+-]?\d+)?")
-
+_GROUPING = r"[. \x{a0}\x{202f}]"
+_WITH_COMMA = rf"(\d*|\d{{1,3}}({_GROUPING}\d{{3}})+),\d+([eE][+-]?\d+)?"
+_WITH_POINT = r"(\d*|\d{1,3}(,\d{3})+)\.\d+([eE][+-]?\d+)?"
 _HEAD_ROWS = 100
 """Rows at the top of a sheet, among which the header must be."""
 
-Rows = list[list[str]]
+Head = list[list[str]]
 
 
 def read_table(
-    path: Path, expect: Iterable[str] = (), *, row_limit: limits.Limit = limits.ROWS
+    path: Path,
+    expect: Iterable[str] = (),
+    *,
+    sheet: str | None = None,
+    as_text: Iterable[str] = (),
+    row_limit: limits.Limit = limits.ROWS,
 ) -> pd.DataFrame:
     """Read CSV, TSV, gzipped CSV, xlsx or Parquet as stripped text, with "" for an empty cell.
 
-    The index is the row number that a spreadsheet shows. Numbers have a decimal point, and read
-    back exactly. `expect` holds column names that help to find the sheet and its header.
+    The index is the row number that a spreadsheet shows. Numbers have a decimal point and read
+    back exactly, except in the columns `as_text`, which stay as written. `expect` holds column
+    names that help to find the header, and the sheet of a workbook unless `sheet` names it.
     """
     path = Path(path)
     content = read_file(path, row_limit)
     if isinstance(content, pd.DataFrame):
         frame = frame_table(content, path, row_limit)
-        return _text_frame({name: cells_of(frame, name) for name in frame}, frame.index, [])
-    keys = {name_key(name) for name in expect}
-    heads = ((sheet, sheet.head(_HEAD_ROWS)) for sheet in content)
-    sheets = [(sheet, head, _matches(head, keys)) for sheet, head in heads if any(map(any, head))]
-    if not sheets:
+        return _text_frame({name: cells_of(frame, name) for name in frame}, frame.index)
+    if sheet is not None and (names := [found.name for found in content if found.name]):
+        content = [found for found in content if name_key(found.name) == name_key(str(sheet))]
+        if not content:
+            raise InputError(f"{path} has no sheet {sheet!r}. It shows {listed(names, 12)}.")
+    heads = ((found, found.head(_HEAD_ROWS)) for found in content)
+    keys = set(map(name_key, expect))
+    tables = [(s, head, *_find_header(head, keys)) for s, head in heads if any(map(any, head))]
+    if not tables:
         raise InputError(f"{path} is empty. It needs a header and one row for each lesion.")
-    sheet, head, matches = max(sheets, key=lambda entry: max(entry[2]))
-    notes = []
-    if others := [other.name for other, *_ in sheets if other is not sheet]:
-        notes.append(f"{path.name}: sheet {sheet.name!r} was read, and not {listed(others)}.")
-    return _under_header(sheet, head, _find_header(head, matches), path, notes)
+    headers = [set(head[header]) - {""} for _, head, header, _ in tables]
+
+    def fitness(place: int) -> tuple[bool, int, bool]:
+        """A data dictionary has the expected names too, but down a column."""
+        _, head, header, n_matches = tables[place]
+        columns = [set(column) for column in zip(*head, strict=True)][:3]
+        others = headers[:place] + headers[place + 1 :]
+        explains = any(len(column & names) >= 3 for column in columns for names in others)
+        numbers = sum(any(map(_NUMERIC.fullmatch, row)) for row in head[header + 1 :])
+        return not explains, n_matches, numbers > 1
+
+    found, head, header, _ = tables[max(range(len(tables)), key=fitness)]
+    table = _under_header(found, head, header, set(map(name_key, as_text)), path)
+    if len(tables) > 1:
+        table.attrs["notes"] += (f"Of {len(tables)} sheets, {found.name!r} was read.",)
+    return table
 
 
 def frame_table(
@@ -78,23 +99,28 @@ def reading_notes(table: pd.DataFrame) -> list[str]:
     return list(table.attrs.get("notes", ()))
 
 
-def _matches(head: Rows, keys: set[str]) -> list[int]:
-    """How many of the expected names each row holds. Numbers are passed over, for speed."""
+def source_of(table: pd.DataFrame, path: object) -> str:
+    """What a message calls a table that `read_table` gave."""
+    return _source(path, table.attrs.get("sheet", ""))
+
+
+def _source(path: object, sheet: str) -> str:
+    return f"{path} (sheet {sheet!r})" if sheet else str(path)
+
+
+def _find_header(head: Head, keys: set[str]) -> tuple[int, int]:
+    """The first row with the most expected names, of those too full to be a title; and how many."""
     words = ([c for c in row if not c[-1:].isdigit() or c[:1].isalpha()] for row in head)
-    return [len(keys.intersection(map(name_key, row))) for row in words]
-
-
-def _find_header(head: Rows, matches: list[int]) -> int:
-    """The first row with the most expected names, among those too full to be a title."""
     filled = [len(row) - row.count("") for row in head]
     widest = max(filled)
-    return max(
-        range(len(head)),
-        key=lambda i: (matches[i] if filled[i] > 1 or widest == 1 else 0, 2 * filled[i] > widest),
-    )
+    scores = [
+        (len(keys.intersection(map(name_key, row))) if n > 1 or widest == 1 else 0, 2 * n > widest)
+        for row, n in zip(words, filled, strict=True)
+    ]
+    return scores.index(max(scores)), max(scores)[0]
 
 
-def _header_end(head: Rows, header: int) -> int:
+def _header_end(head: Head, header: int) -> int:
     """The position after the header and any rows of units or codes that belong to it."""
     first = next(i for i, name in enumerate(head[header]) if name)
     data = (
@@ -110,7 +136,7 @@ def _header_end(head: Rows, header: int) -> int:
     return end if explains else header + 1
 
 
-def _headers(head: Rows, header: int, end: int) -> list[str]:
+def _headers(head: Head, header: int, end: int) -> list[str]:
     """Where a header cell is empty, its name may be in another row of a tall header."""
     above = [row for row in head[max(0, header - 1) : header] if sum(map(bool, row)) > 1]
     rows = head[header:end] + above
@@ -118,29 +144,66 @@ def _headers(head: Rows, header: int, end: int) -> list[str]:
 
 
 def _under_header(
-    sheet: Sheet, head: Rows, header: int, path: Path, notes: list[str]
+    sheet: Sheet, head: Head, header: int, as_text: set[str], path: Path
 ) -> pd.DataFrame:
     end = _header_end(head, header)
     filled = (pc.binary_length(sheet.cells).to_numpy() > 0)[sheet.places]
     written = filled.any(axis=1)
     is_data = written & ~_copies_of(sheet, header)  # joined files repeat their header
     is_data[:end] = written[header] = False
-    if skipped := (np.flatnonzero(written & ~is_data) + 1).tolist():
-        numbers = ", ".join(map(str, skipped[:10])) + (" and more" if skipped[10:] else "")
-        notes.append(f"{path.name}: the header is row {header + 1}; not read as data: {numbers}.")
-    _check_row_lengths(sheet, filled & is_data[:, None], head[end:], header, path)
+    skipped = name_some(map(str, np.flatnonzero(written & ~is_data) + 1), 10)
+    notes = (f"The header is row {header + 1}; not read as data: {skipped}.",) if skipped else ()
+    source = _source(path, sheet.name)
+    _check_row_lengths(sheet, filled & is_data[:, None], head[end:], header, source)
+    for (top, left), (bottom, _) in sheet.merged:  # as a patient's name beside their lesions
+        if end <= top < len(filled) and left < filled.shape[1]:
+            sheet.places[top : bottom + 1, left] = sheet.places[top, left]
 
     headers = _unguarded(pa.array(_headers(head, header, end))).to_pylist()
     used = filled[is_data].any(axis=0) | np.array(headers, dtype=object).astype(bool)
     names = list(compress(distinct_names(headers), used))
     rows = np.flatnonzero(is_data) + 1
     cells = _unguarded(sheet.cells.take(sheet.places[is_data].T[used].ravel()))
-    cells = with_decimal_points(cells, names, rows, sheet.separator, path)
+    numeric = np.array([not (names_identifier(n) or name_key(n) in as_text) for n in names])
+    cells, doubtful = _with_decimal_points(cells, numeric, sheet.separator)
     columns = {name: cells.slice(i * len(rows), len(rows)) for i, name in enumerate(names)}
-    return _text_frame(columns, rows, notes)
+    table = _text_frame(columns, rows)
+    table.attrs = {"notes": notes, "sheet": sheet.name, "doubtful": [*compress(names, doubtful)]}
+    return table
 
 
-def _copies_of(sheet: Sheet, row: int) -> NDArray[np.bool_]:
+def _with_decimal_points(cells: Cells, numeric: Flags, separator: str) -> tuple[Cells, Flags]:
+    """The cells, column after column, with points for commas if most columns show a decimal comma.
+
+    1,234 and 1.234 show nothing. Also gives the columns in which the second could be either.
+    """
+    no_doubt = np.zeros_like(numeric)
+    if separator != ";" and not pc.any(pc.match_substring(cells, ",")).as_py():
+        sample = cells.take(np.arange(0, len(cells), 1 + len(cells) // 1000))
+        if not separator or matching(sample, r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$").any():
+            return cells, no_doubt
+
+    def like(pattern: str) -> Flags:
+        found = matching(cells, rf"^[+\-−–]?({pattern})$")
+        return found.reshape(len(numeric), len(cells) // len(numeric)).T & numeric
+
+    with_comma, either = like(_WITH_COMMA), like(r"[1-9]\d{0,2}\.\d{3}")
+    commas = (with_comma & ~like(r"[1-9]\d{0,2},\d{3}")).any(axis=0)
+    points = (like(_WITH_POINT) & ~either).any(axis=0)
+    if points.any() and points.sum() >= commas.sum():
+        return cells, no_doubt
+    # Counts have some values under 1000. A column of nothing but 1.637 may have been pasted in.
+    counts = like(r"\d{3}").any(axis=0) & ~(with_comma | like(r"\d{4,}")).any(axis=0)
+    grouped = like(r"[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
+    thousands = ~points & ((counts & commas.any()) | (grouped & ~either).any(axis=0))
+    foreign = separator == ";" or commas.any()
+    doubtful = either.any(axis=0) & ~(thousands | points) & (foreign | counts & bool(separator))
+    numbers = ((with_comma & commas.any()) | (grouped & thousands)).T.ravel()
+    plain = pc.replace_substring(pc.replace_substring_regex(cells, _GROUPING, ""), ",", ".")
+    return pc.if_else(numbers, plain, cells), np.asarray(doubtful)
+
+
+def _copies_of(sheet: Sheet, row: int) -> Flags:
     same = np.arange(len(sheet.places))
     for places in sheet.places.T:
         equal = pc.equal(sheet.cells.take(places[same]), sheet.cells[places[row]])
@@ -149,9 +212,7 @@ def _copies_of(sheet: Sheet, row: int) -> NDArray[np.bool_]:
     return np.isin(np.arange(len(sheet.places)), same)
 
 
-def _check_row_lengths(
-    sheet: Sheet, filled: NDArray[np.bool_], body: Rows, header: int, path: Path
-) -> None:
+def _check_row_lengths(sheet: Sheet, filled: Flags, body: Head, header: int, path: str) -> None:
     """A row may leave off trailing text, but nothing that suggests shifted numbers."""
     width = sheet.lengths[header]
     numeric = (i for i in range(width)[::-1] if any(_NUMERIC.fullmatch(row[i]) for row in body))
@@ -172,9 +233,7 @@ def _unguarded(cells: Cells) -> Cells:
     return pc.replace_substring_regex(cells, rf"^'({FORMULA})", r"\1")
 
 
-def _text_frame(columns: dict[str, Cells], rows: Iterable[int], notes: list[str]) -> pd.DataFrame:
+def _text_frame(columns: dict[str, Cells], rows: Iterable[int]) -> pd.DataFrame:
     frame = pa.table(columns).to_pandas(types_mapper=lambda _: _TEXT)
     frame.index = pd.Index(rows)
-    if notes:
-        frame.attrs["notes"] = tuple(notes)
     return frame

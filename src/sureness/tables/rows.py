@@ -1,49 +1,124 @@
-"""The rows of a table: what each is called, whose it is, and why some are left out."""
+"""The rows of a table: what each is called, how it was measured, and why some are left out."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from sureness.errors import InputError
 from sureness.recipe import FIRST_RELEASE, differences
-from sureness.tables.cells import to_levels, to_text
+from sureness.tables.cells import (
+    Flags,
+    Floats,
+    Texts,
+    cells_of,
+    distinct_texts,
+    matching,
+    parse_numbers,
+    to_levels,
+    to_numbers,
+    to_text,
+)
 from sureness.tables.labels import Classes, join_labels, read_classes
-from sureness.tables.names import find_column, name_key, names_identifier, require_column
-from sureness.tables.reading import frame_table, read_table, reading_notes
-from sureness.tables.roles import catalogue_columns
-from sureness.wording import listed
+from sureness.tables.names import (
+    PYRADIOMICS,
+    catalogue_columns,
+    find_column,
+    name_key,
+    names_identifier,
+    require_column,
+)
+from sureness.tables.reading import frame_table, read_table, reading_notes, source_of
+
+_SUMMARY = r"(?i)^(min|max)(imum)?\b|^(mean|average|median|sum|total|sd|std\w*)\b"
+_NAMES_FEATURES = re.compile(r"(feature|variable|parameter|metric|measure)s?(name)?")
 
 
-@dataclass(eq=False)
 class Rows:
-    """A table on its way to being a dataset."""
+    """A table on its way to being a dataset. Rows that hold no measured lesion are left out."""
 
-    table: pd.DataFrame
-    source: str
-    id_column: str | None
-    notes: list[str] = field(default_factory=list)
-    sources: list[Path] = field(default_factory=list)
-    joined: tuple[str, ...] = ()
-    """Columns that came from the table of labels."""
-    recipe: str | None = None
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        given: Path | str | pd.DataFrame,
+        ids: str | pd.Series | None = None,
+        expect: Sequence[str] = (),
+        *,
+        sheet: str | None = None,
+        as_text: Iterable[str | None] = (),
+        source: str = "The table",
+        if_present: bool = False,
+    ) -> None:
+        """`ids` names the column of identifiers, or holds them. `if_present` lets it be absent."""
+        id_name, self.sources = ids if isinstance(ids, str) else None, []
+        if isinstance(given, pd.DataFrame):
+            self.table, self.source = frame_table(given, source), source
+            default = [given.index.name] if isinstance(given.index.name, str) else []
+        else:
+            texts = filter(None, [id_name, *as_text])
+            self.table = read_table(
+                Path(given), [id_name or "id", *expect], sheet=sheet, as_text=texts
+            )
+            self.source, self.sources, default = source_of(self.table, given), [Path(given)], []
+        self.notes = reading_notes(self.table) if self.sources else []
+        about, self.table.attrs = self.table.attrs if self.sources else {}, {}
+        self._doubtful = set(about.get("doubtful", ()))
+        self._labels_sheet = None if about.get("sheet") else sheet
+        self._numbers: dict[str, tuple[Floats, Flags]] = {}
+        self.joined: tuple[str, ...] = ()
         if not len(self.table):
             raise InputError(f"{self.source} has no rows. It needs one for each lesion.")
+        _check_layout(self.table, self.source)
+        if id_name and not if_present:
+            require_column(self.table, id_name, self.source)
+        found = (find_column(self.table, name) for name in [id_name or "id", "id", *default])
+        self.id_column = None if isinstance(ids, pd.Series) else next(filter(None, found), None)
+        self.id_values = self.table[self.id_column] if self.id_column else None
+        if isinstance(ids, pd.Series):
+            self.id_values = ids
+        self.ids = self._read_ids()
         self.kept = np.ones(len(self.table), dtype=bool)
         self.reasons = np.full(len(self.table), "", dtype=object)
-        self.ids = np.arange(1, len(self.table) + 1).astype(str)
-        if self.id_column is not None:
-            written = to_text(self.table, self.id_column)
-            places = np.strings.add("row ", self.table.index.to_numpy(str))
-            self.ids = np.where(written == "", places, written)
+        self.rejected = ~self.kept
+        self._summaries = self._find_summaries()
+        self.leave_out(self._summaries, "a summary of the rows above")
+        ours, stated = catalogue_columns(self.table), self._stated_recipes()
+        if ours:  # The first release named files in its causes of failure.
+            self._leave_out_failures(with_cause=stated is not None)
+        # Other tools have a T1_contrast too, named after the sequence.
+        own = any(
+            name_key(n) == name_key(f.column) for n, f in ours.items() if f.code not in ("T1", "T2")
+        )
+        self.recipe = FIRST_RELEASE if own and (self.sources or "status" in self.table) else None
+        if stated is not None:
+            self.recipe = self._one_recipe(stated, ours)
 
-    def leave_out(self, rows: NDArray[np.bool_], reason: str | NDArray[np.str_]) -> None:
+    def numbers(self, column: str) -> tuple[Floats, Flags]:
+        """A column's numbers in every row, and which cells are neither a number nor missing."""
+        if column not in self._numbers:
+            self._numbers[column] = parse_numbers(self.table, column)
+        return self._numbers[column]
+
+    def read_numbers(self, columns: Sequence[str]) -> Floats:
+        """(kept row, column). A cell that is no number, or could be two, is refused."""
+        values = np.empty((len(columns), self.kept.sum()))
+        for row, name in zip(values, columns, strict=True):
+            numbers, unread = self.numbers(name)
+            if unread[self.kept].any():
+                to_numbers(self.table.loc[self.kept, [name]], name, self.source)
+            if name in self._doubtful:
+                cell = self.table[name][self.table[name].str.contains(r"\.\d{3}$")]
+                raise InputError(
+                    f"{self.source}, row {cell.index[0]}, column {name!r}: the point in "
+                    f"{cell.iloc[0]} can mark decimals or thousands. Save the table as xlsx, or "
+                    "with one decimal mark and no thousands separators."
+                )
+            row[:] = numbers[self.kept]
+        return values.T
+
+    def leave_out(self, rows: Flags, reason: str | Texts) -> None:
         """Each row keeps the first reason that it is given."""
         self.reasons = np.where(rows & self.kept, reason, self.reasons)
         self.kept &= ~rows
@@ -58,133 +133,113 @@ class Rows:
         counts = Counter(reason for _, reason in self.left_out()).most_common(3)
         return " ".join(f"Left out ({n:,}): {reason.rstrip('.')}." for reason, n in counts)
 
-    def leave_out_failures(self) -> None:
-        """Lesions that `extract` failed on, or that were rejected in the workstation."""
-        status = find_column(self.table, "status") if catalogue_columns(self.table) else None
-        if status is not None:
-            states = np.strings.lower(to_text(self.table, status))
-            reasons = states
-            if notes := find_column(self.table, "notes"):
-                detail = to_text(self.table, notes)
-                reasons = np.where(detail == "", states, states + ": " + detail)
-            self.leave_out(np.isin(states, ("failed", "rejected")), reasons)
+    def join(self, labels: Path, wanted: Sequence[str]) -> None:
+        """Add the columns of a table of labels. `wanted` begins with the label."""
+        joined = join_labels(self.table, self.id_column, labels, wanted, self._labels_sheet)
+        self.table, self.joined = joined.table, joined.added
+        self.notes += joined.notes
+        self.sources.append(labels)
+        self.source += f" with {joined.source}"
+        unlabelled = to_text(self.table, require_column(self.table, wanted[0], self.source)) == ""
+        self.leave_out(~joined.matched & unlabelled, "no row in the table of labels")
 
-    def read_recipe(self) -> None:
-        """The one recipe of the measured rows. Our tables that state none are older than it."""
-        ours = catalogue_columns(self.table)
-        columns = [to_text(self.table, n) for n in self.table if name_key(n) == "recipe"]
-        stated = [c for c in columns if np.strings.startswith(c, "definitions=").any()]
-        if not stated:
-            # Other tools have a T1_contrast too, named after the sequence.
-            own = any(
-                name_key(n) == name_key(f.column)
-                for n, f in ours.items()
-                if f.code not in ("T1", "T2")
+    def classes(self, label: str, positive: str, negative: str | None, need_both: bool) -> Classes:
+        """Read the label, and leave out the rows of neither class."""
+        label = require_column(self.table, label, self.source)
+        column = self.table[[label]].mask(pd.Series(self._summaries, self.table.index), axis=0)
+        classes = read_classes(column, label, positive, negative, self.source, need_both=need_both)
+        levels = to_levels(column, label)
+        reasons = np.where(levels == "", "no label", "label is another class: " + levels)
+        self.leave_out(~classes.known, reasons)
+        return classes
+
+    def _read_ids(self) -> Texts:
+        if self.id_values is not None:
+            written = to_text(self.id_values.to_frame("id"), "id")
+            return np.where(
+                written == "", "row " + self.table.index.to_numpy().astype(str), written
             )
-            whole = self.sources or find_column(self.table, "status")
-            self.recipe = FIRST_RELEASE if own and whole else None
-            return
-        filled = [to_text(self.table, name) != "" for name in ours]
-        measured = self.kept & (np.any(filled, axis=0) if ours else True)
-        recipes = np.where(
-            np.strings.startswith(stated[0], "definitions="), stated[0], FIRST_RELEASE
-        )
-        found = dict(zip(recipes[measured].tolist(), self.ids[measured].tolist(), strict=True))
+        if others := [name for name in self.table if names_identifier(name)]:
+            advice = f"To name them by {others[0]!r}, give it as --id."
+            self.notes.append(f"Lesions are numbered by row. {advice}")
+        return np.arange(1, len(self.table) + 1).astype(str)
+
+    def _leave_out_failures(self, *, with_cause: bool) -> None:
+        """Lesions that `extract` failed on, or that were rejected in the workstation."""
+        if status := find_column(self.table, "status"):
+            states = np.strings.lower(to_text(self.table, status)).astype(object)
+            self.rejected, failed = states == "rejected", states == "failed"
+            if notes := find_column(self.table, "notes"):
+                detail = np.array(cells_of(self.table, notes).to_pylist(), object)
+                told = (detail != "") & (self.rejected | with_cause)
+                states = np.where(told, states + ": " + detail, states)
+            self.leave_out(self.rejected | failed, states)
+
+    def _stated_recipes(self) -> Texts | None:
+        """Each row's recipe, if any states one. A user's own column of that name holds none."""
+        for name in (name for name in self.table if name_key(name) == "recipe"):
+            if (stated := matching(cells_of(self.table, name), "^definitions=")).any():
+                return np.where(stated, to_levels(self.table, name), FIRST_RELEASE)
+        return None
+
+    def _one_recipe(self, stated: Texts, ours: Iterable[str]) -> str | None:
+        filled = [~np.isnan(self.numbers(name)[0]) for name in ours] or [self.kept]
+        measured = self.kept & np.any(filled, axis=0)
+        found = dict(zip(stated[measured].tolist(), self.ids[measured].tolist(), strict=True))
         if len(found) > 1:
             (a, one), (b, other), *_ = found.items()
-            how = "; ".join(f"{k} {x} and {y}" for k, (x, y) in differences(a, b).items())
+            how = "; ".join(f"{name} {x} and {y}" for name, (x, y) in differences(a, b).items())
             raise InputError(
                 f"{self.source} mixes features of different recipes: {one!r} and {other!r} have "
                 f"{how}. They cannot be compared. Extract all the lesions again, with one version "
                 "of sureness and the same settings."
             )
-        self.recipe = next(iter(found), None)
+        return next(iter(found), None)
 
-    def join(self, labels: Path, wanted: Sequence[str]) -> None:
-        joined = join_labels(self.table, self.id_column, labels, wanted)
-        self.table, self.joined = joined.table, joined.added
-        self.notes += joined.notes
-        self.sources.append(labels)
-        self.source += f" with {labels}"
-        label = require_column(self.table, wanted[0], self.source)
-        unlabelled = to_text(self.table, label) == ""
-        self.leave_out(~joined.matched & unlabelled, f"no row in {labels.name}")
-
-    def classes(self, label: str, positive: str, negative: str | None, need_both: bool) -> Classes:
-        """Read the label, and leave out the rows of neither class."""
-        label = require_column(self.table, label, self.source)
-        classes = read_classes(
-            self.table, label, positive, negative, self.source, need_both=need_both
-        )
-        levels = to_levels(self.table, label)
-        reasons = np.where(levels == "", "no label", "label is another class: " + levels)
-        self.leave_out(~classes.known, reasons)
-        return classes
-
-
-def open_rows(table: Path | str | pd.DataFrame, id_name: str | None, expect: Iterable[str]) -> Rows:
-    """Read a table, find its identifiers, and leave out the lesions that were not measured."""
-    if isinstance(table, pd.DataFrame):
-        source, sources = "The table", []
-        frame, notes = frame_table(table, source), []
-    else:
-        source, sources = str(table), [Path(table)]
-        frame = read_table(Path(table), [id_name or "id", *expect])
-        notes = reading_notes(frame)
-    id_column = require_column(frame, id_name, source) if id_name else default_id(frame, table)
-    rows = Rows(frame, source, id_column, notes, sources)
-    if id_column is None and (others := [name for name in frame if names_identifier(name)]):
-        rows.notes.append(
-            f"Lesions are numbered by row. To name them by {others[0]!r}, give it as --id."
-        )
-    rows.leave_out_failures()
-    rows.read_recipe()
-    return rows
+    def _find_summaries(self) -> Flags:
+        """Rows at the end that hold the minimum, maximum, mean and so on of those above."""
+        n, some = len(self.table), self.table.columns[:: 1 + self.table.shape[1] // 16]
+        values, first = np.column_stack([self.numbers(c)[0] for c in some]), max(5, n - 10)
+        # Only where few values tie is it no coincidence that a row has the least.
+        values = values[:, pd.DataFrame(values[:first][:200]).nunique() > min(first / 2, 20)]
+        tail = self.table.iloc[first:, :3]
+        titled = np.any([matching(cells_of(tail, name), _SUMMARY) for name in tail], axis=0)
+        for start in range(first, n if values.size else 0):
+            above, below = np.ma.masked_invalid(values[:start]), values[start:]
+            found = [above.min(0), above.max(0), above.mean(0), above.sum(0), above.count(0)]
+            found += [np.ma.median(above, 0), above.std(0), above.std(0, ddof=1)]
+            shown = np.array([np.round(found, digits) for digits in (1, 2, 3, 4, 12)])
+            hits = np.isclose(shown, below[:, None, None], 1e-5, 0).any(axis=1).sum(axis=2).max(1)
+            needed = np.maximum(
+                0.8 * np.isfinite(below).sum(1), np.where(titled[start - n :], 1, 3)
+            )
+            if hits[0] >= needed[0]:
+                return np.r_[np.zeros(start, bool), hits >= needed]
+        return np.zeros(n, bool)
 
 
-def default_id(table: pd.DataFrame, given: object) -> str | None:
-    """A column named "id", else the one that was the index of the DataFrame given."""
-    index = given.index.name if isinstance(given, pd.DataFrame) else None
-    return find_column(table, "id") or (None if index is None else find_column(table, str(index)))
-
-
-def read_groups(rows: Rows, column: str) -> NDArray[np.str_]:
-    groups = to_levels(rows.table, column)[rows.kept]
-    if (groups == "").any():
-        raise InputError(
-            f"Column {column!r} is empty for {listed(rows.ids[rows.kept][groups == ''])}. Every "
-            "lesion needs its patient, so that a patient is never on both sides of a split."
-        )
-    return groups
-
-
-def check_independent(
-    rows: Rows, column: str, units: Sequence[NDArray[np.str_]], other_remedy: str
-) -> None:
-    """Rows that share a value of `column` must be resampled together, by one of `units`."""
-    values = to_levels(rows.table, column)[rows.kept]
-    filled = values != ""
-    names, counts = np.unique(values[filled], return_counts=True)
-    if len(names) == filled.sum():
-        return
-    for unit in units:
-        if len(set(zip(values[filled].tolist(), unit[filled].tolist(), strict=True))) == len(names):
-            return
-    raise InputError(
-        f"Column {column!r} of {rows.source} repeats {listed(names[counts > 1], 3)}. Rows of one "
-        "patient must be resampled together, or the results look better than they are. Name the "
-        f"patient column with --group (groups= in Python), as in --group {column!r}; "
-        f"{other_remedy}."
-    )
-
-
-def numbered_repeats(ids: NDArray[np.str_]) -> NDArray[np.str_]:
-    """A patient's second lesion under the same identifier becomes "P1 (2)"."""
-    taken, unique = set(ids.tolist()), []
-    seen: Counter[str] = Counter()
-    for name in ids.tolist():
-        seen[name] += 1
-        while seen[name] > 1 and f"{name} ({seen[name]})" in taken:
-            seen[name] += 1
-        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return np.array(unique, dtype=str)
+def _check_layout(table: pd.DataFrame, source: str) -> None:
+    """Refuse a table that has the features' names down a column, and not across its top."""
+    numbers = {name: parse_numbers(table, name) for name in table.columns[:16]}
+    texts = {name: distinct_texts(table[name]) for name in numbers if numbers[name][1].any()}
+    measured = [n for n, (x, _) in numbers.items() if len(set(x[x % 1 > 0])) > len(table) / 4]
+    for name, (codes, levels) in texts.items():
+        n_known = len(catalogue_columns(levels)) + sum(bool(PYRADIOMICS.search(t)) for t in levels)
+        known = _NAMES_FEATURES.fullmatch(name_key(name)) or 2 * n_known > len(levels)
+        if len(measured) == 1 and 3 <= len(levels) <= len(table) / 10:
+            crossed = (
+                pd.crosstab(table[other].array, codes)
+                for other in numbers
+                if 10 <= table[other].nunique() <= len(table) / len(levels)
+            )
+            if known or (len(levels) >= 5 and any(np.ptp(c.to_numpy()) == 0 for c in crossed)):
+                raise InputError(
+                    f"{source} seems to have a row for each feature of each lesion: {name!r} "
+                    f"names the feature, and {measured[0]!r} holds its value. Reshape it to one "
+                    "row a lesion and one column a feature, as a pivot table does."
+                )
+        elif known and len(levels) > min(20, len(table) / 2) and name in table.columns[:4]:
+            raise InputError(
+                f"{source} seems to have a row for each feature, named in {name!r}, and a column "
+                "for each lesion. Transpose it, to one row a lesion."
+            )

@@ -1,0 +1,318 @@
+"""The resampling unit: the rows that must stay on one side of every split.
+
+Rows are linked by patient, by study, by pair and by being copies, and a unit is a connected group
+of them. Rows that seem to be one patient's, and that nothing links, stop the run.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sureness.errors import InputError
+from sureness.tables.cells import Flags, Floats, distinct_texts, level_key, levels_of
+from sureness.tables.names import name_key, names_patient
+from sureness.tables.rows import Rows
+from sureness.tables.suspects import auc
+from sureness.wording import listed
+
+Codes = NDArray[np.intp]
+"""A number a row, equal where rows belong together; -1 for a row that belongs with none."""
+
+UNIT_COLUMN = "resampling_unit"
+"""In features.csv, the id of the first lesion of each unit."""
+
+MANY_LEVELS = 13
+"""More values than a grade, a stage or a histological type is spread over."""
+FEW_ROWS = 4
+"""The most rows that a patient has on average, where only their number tells them from a site."""
+SURE = 4.0
+"""Standard errors beyond chance: about one false alarm in 30,000 columns."""
+COPIES_SURE = 6.0
+"""The same for near copies. Parts of real tables without any reach 4.5."""
+_MOST_FEATURES = 256
+_MOST_DISTANCES = 2**21
+_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,3}[-/. ]\d{2}|(19|20)\d\d[01]\d[0-3]\d$|\d\d?:\d\d")
+_CODE = re.compile(r"(?=.*[^\W\d])\S+|.*[/\\].*[/\\].*")
+_MEASURE = re.compile(r"[(\[{]|-?\d*\.\d+$")  # such as PyRadiomics' spacing and bounding box
+_SAME_CLASS = ", and rows that share a value share their class"
+_REMEDY = (
+    "Rows of one patient must be resampled together, or the results look better than they are. "
+    "Name the patient column with --group (groups= in Python)"
+)
+
+
+def connect(links: Iterable[Codes], n_rows: int) -> Codes:
+    """For each row, the first row of its connected group."""
+    first, links = np.arange(n_rows), [link for link in links if _repeats(link).any()]
+    if not links:
+        return first
+    from scipy.sparse import coo_array, csgraph  # slow to import, and seldom needed
+
+    ends = [np.where(link < 0, first, _first_rows(link)) for link in links]
+    edges = np.ones(n_rows * len(links)), (np.tile(first, len(links)), np.concatenate(ends))
+    graph = coo_array(edges, shape=(n_rows, n_rows))
+    return _first_rows(csgraph.connected_components(graph, directed=False)[1])
+
+
+def codes_of(values: pd.Series, *, exact: bool = False) -> Codes:
+    """Letter case and leading zeros, which spreadsheets drop, do not part a patient's rows."""
+    codes, texts = distinct_texts(values)
+    keys = texts if exact else [re.sub(r"(?<![\d.,])0+(?=\d)", "", level_key(t)) for t in texts]
+    return pd.factorize(np.array([key or None for key in keys], object), sort=True)[0][codes]
+
+
+def is_patient_column(values: pd.Series) -> bool:
+    """By its name, unless its values say otherwise: pT is a stage, and "case" can be an outcome."""
+    name = str(values.name)
+    if not (names_patient(name) or name_key(name) in ("case", "pat", "pt")):
+        return False
+    n_levels = codes_of(values).max() + 1
+    enough = MANY_LEVELS if not names_patient(name) else 3 if len(values) >= 10 else 1
+    return bool(n_levels >= enough)
+
+
+def named_units(rows: Rows, group: pd.Series | None, pair: pd.Series | None) -> list[Codes]:
+    """The links that the user or `extract` stated, among the rows that are kept."""
+    links = [codes_of(given[rows.kept]) for given in (group, pair) if given is not None]
+    if group is not None and (links[0] < 0).any():
+        raise InputError(
+            f"Column {group.name!r} is empty for {listed(rows.ids[rows.kept][links[0] < 0])}. "
+            "Every lesion needs its patient, so that a patient is never on both sides of a split. "
+            "Merged cells are empty once saved as text: fill them."
+        )
+    if group is not None and pair is not None and (split := _split(links[1], links[0])).any():
+        raise InputError(
+            f"{pair.name} {levels_of(pair[rows.kept])[split][0]} belongs to more than one "
+            "patient. Give each pair a value of its own across the whole table."
+        )
+    if UNIT_COLUMN in rows.table:
+        links.append(codes_of(rows.table[UNIT_COLUMN][rows.kept], exact=True))
+    return links
+
+
+def find_units(
+    rows: Rows,
+    features: pd.DataFrame,
+    positive: Flags,
+    group: pd.Series | None,
+    pair: pd.Series | None,
+    names: Iterable[str],
+    numbers: Iterable[str],
+) -> NDArray[np.str_] | None:
+    """A name for each kept row's unit, or None if every row stands alone.
+
+    `names` and `numbers` are the columns of text or identifiers, and of other numbers, that have
+    no given part and are not excluded. Any of them may be the patient.
+    """
+    ids, others = rows.ids[rows.kept], [rows.table[name][rows.kept] for name in names]
+    named = connect(links := named_units(rows, group, pair), len(ids))
+    if rows.id_values is not None:
+        own = rows.id_values[rows.kept]
+        remedy = "these are different patients, name a unique column with --id"
+        _refuse_split(rows, own, _split(codes_of(own, exact=True), named), otherwise=remedy)
+        if (codes_of(own) < 0).any():
+            others.append(own)
+    for column in filter(is_patient_column, others):
+        _refuse_split(rows, column, _split(codes_of(column), named))
+    units = named
+    if features.shape[1]:
+        units = connect([*links, _copies(features)], len(ids))
+        likeness = _Likeness(features.to_numpy(), positive, units)
+        _check_columns(rows, others, {n: rows.numbers(n)[0][rows.kept] for n in numbers}, likeness)
+        _check_near_copies(rows, likeness, vouched=group is not None)
+    if copied := listed(ids[units != named], 12):
+        rows.notes.append(f"Resampled with an earlier row that has the same features: {copied}.")
+    if group is not None:
+        return levels_of(group[rows.kept])[units]
+    return ids[units] if _repeats(units).any() else None
+
+
+def _first_rows(codes: Codes) -> Codes:
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def _repeats(codes: Codes) -> Flags:
+    return (codes >= 0) & (np.bincount(codes + 1)[codes + 1] > 1)
+
+
+def _split(codes: Codes, units: Codes) -> Flags:
+    """The rows that share a code with an earlier row of another unit."""
+    return (codes >= 0) & (units != units[_first_rows(codes)])
+
+
+def _refuse_split(
+    rows: Rows,
+    column: pd.Series,
+    split: Flags,
+    evidence: str = "",
+    otherwise: str = "it is not the patient, --exclude it",
+) -> None:
+    if split.any():
+        raise InputError(
+            f"Column {column.name!r} of {rows.source} repeats "
+            f"{listed(dict.fromkeys(levels_of(column[split])), 3)}{evidence}. {_REMEDY}, as in "
+            f"--group {column.name!r}; or, if {otherwise}. In `robustness`, --pair names the same "
+            "lesion under different conditions."
+        )
+
+
+def _copies(features: pd.DataFrame) -> Codes:
+    """Rows with the same features, where that can be no coincidence of a few whole numbers.
+
+    It takes three values that no other row has, in columns that do not follow from each other.
+    """
+    codes = pd.factorize(np.array([row.tobytes() for row in features.to_numpy()], object))[0]
+    if not _repeats(codes).any():
+        return codes
+    low, high = (features.iloc[:, :_MOST_FEATURES].rank(method=end) for end in ("min", "max"))
+    own = (high - low + 1).eq(np.bincount(codes)[codes], axis=0)
+    return np.where(own.loc[:, ~low.T.duplicated()].sum(axis=1) >= 3, codes, -1)
+
+
+class _Likeness:
+    """How alike rows are in their features' ranks, in an order that the table's does not affect.
+
+    Ties are broken at random, so that rows which agree in a few coarse features seem no closer
+    than such features can show.
+    """
+
+    def __init__(self, values: Floats, positive: Flags, units: Codes) -> None:
+        values = values[:, :: 1 + (values.shape[1] - 1) // _MOST_FEATURES]
+        rng, n = np.random.default_rng(0), len(values)
+        self.order = np.lexsort(values.T[:8])[rng.permutation(n)]
+        self.positive, self.units = positive[self.order], units[self.order]
+        self.chance = 1 - 2 * positive.mean() * (1 - positive.mean())
+        self.ranks, scale = np.empty(values.shape), np.linspace(-1, 1, n)
+        for ranks, column in zip(self.ranks.T, values[self.order].T, strict=True):
+            shuffled = rng.permutation(n)
+            ranks[shuffled[column[shuffled].argsort()]] = scale
+
+    def splits(self, codes: Codes) -> bool:
+        return bool(_split(codes[self.order], self.units).any())
+
+    def of_levels(self, codes: Codes, *, is_measure: bool) -> tuple[float, float, float]:
+        """Whether rows that share a code are more alike than rows with neighbouring codes.
+
+        A patient's are, and those of one age or one day are not. Gives Cohen's kappa for sharing
+        a class, its z score, and Mann and Whitney's z for nearness of features within a class.
+        """
+        codes = codes[self.order]
+        path = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
+        apart = self.units[path[:-1]] != self.units[path[1:]]
+        a, b = path[:-1][apart], path[1:][apart]
+        shared, agree = codes[a] == codes[b], self.positive[a] == self.positive[b]
+        if not shared.any() or shared.all():
+            return 0, 0, 0
+        chance, steps = self.chance, shared.sum()
+        if is_measure:  # It may well predict the class, but then neighbouring values do too.
+            chance = max(chance, (agree[~shared].sum() + 0.5) / ((~shared).sum() + 1))
+            steps *= 1 - shared.mean()
+        kappa = (agree[shared].mean() - chance) / (1 - chance)
+        z_class, z_near = kappa * np.sqrt(steps * (1 - chance) / chance), 0.0
+        if not is_measure and (shared & agree).any() and (~shared & agree).any():
+            distances = np.square(self.ranks[a] - self.ranks[b]).sum(axis=1)
+            near, far = distances[shared & agree], distances[~shared & agree]
+            z_near = (auc(near, far) - 0.5) / np.sqrt((1 / len(near) + 1 / len(far)) / 12)
+        return kappa, z_class, z_near
+
+    def near_copies(self) -> tuple[int, int] | None:
+        """Two rows of one cluster, if many rows lie in tight little clusters of one class.
+
+        With d[k] the distance to a row's k-th neighbour, k log(d[k+1] / d[k]) has one exponential
+        distribution for every k if rows are independent. Clusters of k + 1 rows make it huge at k.
+        """
+        n = len(self.ranks)
+        most = min(30, n // 10)  # of a patient's rows
+        k = np.arange(1, most + min(30, n // 4) + 1)
+        if most < 2 or np.bincount(self.units).max() > n // 2:
+            return None
+        probes = slice(min(1000, max(50, _MOST_DISTANCES // n)))
+        lengths = np.square(self.ranks).sum(axis=1)
+        squares = lengths[probes, None] + lengths - 2 * self.ranks[probes] @ self.ranks.T
+        squares[self.units[probes, None] == self.units] = np.inf
+        nearest = squares.argmin(axis=1)
+        gaps = k * np.diff(np.log(np.sort(squares)[:, : len(k) + 1].clip(1e-9)))
+        # Each row's further gaps give its scale. The cap keeps a few rows from deciding.
+        gaps = np.minimum(gaps[:, :most] / gaps[:, most:].mean(axis=1, keepdims=True), 12)
+        z = (gaps.mean(axis=0) - 1) * np.sqrt(min(len(gaps), 300) / (k[:most] + 1))
+        if z.max() < COPIES_SURE:
+            return None
+        clustered = np.flatnonzero(gaps[:, z.argmax()] >= min(6, gaps[:, z.argmax()].max()))
+        # Scanners make clusters too, but with both classes in them.
+        if (
+            np.mean(self.positive[clustered] == self.positive[nearest[clustered]])
+            < (2 + self.chance) / 3
+        ):
+            return None
+        row = clustered[squares[clustered, nearest[clustered]].argmin()]
+        return self.order[row], self.order[nearest[row]]
+
+
+def _check_columns(
+    rows: Rows, names: Sequence[pd.Series], numbers: Mapping[str, Floats], likeness: _Likeness
+) -> None:
+    """Stop at the column that most behaves as a patient's identifier, whatever it is called."""
+    found = [signs for column in names if (signs := _as_patient(column, likeness))]
+    for name, values in numbers.items():
+        if not np.nansum(values % 1) and _many_levels(codes := pd.factorize(values, sort=True)[0]):
+            kappa, z_class, _ = likeness.of_levels(codes, is_measure=True)
+            if kappa >= 0.8 and z_class >= SURE:
+                found.append((z_class, rows.table[name][rows.kept], codes, _SAME_CLASS))
+    if found:
+        _, column, codes, evidence = max(found, key=lambda entry: entry[0])
+        _refuse_split(rows, column, _repeats(codes), evidence)
+
+
+def _as_patient(
+    column: pd.Series, likeness: _Likeness
+) -> tuple[float, pd.Series, Codes, str] | None:
+    """How strongly a column of names repeats as patients do, with its codes and the evidence."""
+    codes, texts = codes_of(column), [text for text in distinct_texts(column)[1] if text]
+    if merged := codes.min() < 0 <= codes[0] and not _repeats(codes).any():
+        # Merged cells, once saved as text, leave all but a patient's first row empty.
+        codes = np.maximum.accumulate(np.where(codes < 0, 0, np.arange(len(codes))))
+        column = column.iloc[codes]
+    if not _many_levels(codes) or any(map(_MEASURE.match, texts)):
+        return None
+    kappa, z_class, z_near = likeness.of_levels(codes, is_measure=False)
+    n_levels = len(np.unique(codes[codes >= 0]))
+    rows_each = np.count_nonzero(codes >= 0) / n_levels
+    few = rows_each < FEW_ROWS and not any(map(_DATE.match, texts))
+    alike = kappa >= 0.4 and min(z_class, z_near) >= SURE - 1  # two signs, so each can be weaker
+    same_class = few and kappa >= 0.8 and z_class >= SURE
+    coded = few and all(map(_CODE.fullmatch, texts))
+    if merged:
+        sure = (few and alike) or (same_class and is_patient_column(column))
+        evidence = sure and ", if its empty cells were merged with those above: fill them"
+    elif alike or (coded and z_near >= SURE):
+        evidence = ", and rows that share a value have similar features"
+    elif coded and n_levels >= 30 and rows_each <= 4 / 3:
+        evidence = likeness.splits(codes) and " among codes that are otherwise unique"
+    else:
+        evidence = same_class and _SAME_CLASS
+    return (z_class + z_near, column, codes, evidence) if evidence else None
+
+
+def _many_levels(codes: Codes) -> bool:
+    """Whether some rows share a code, yet two rows taken at random seldom do."""
+    counts = np.bincount(codes[codes >= 0])
+    sharing, pairs = (counts * (counts - 1)).sum(), counts.sum() * (counts.sum() - 1)
+    return bool(0 < sharing * MANY_LEVELS <= pairs)
+
+
+def _check_near_copies(rows: Rows, likeness: _Likeness, *, vouched: bool) -> None:
+    if not (twins := likeness.near_copies()):
+        return
+    one, other = rows.ids[rows.kept][sorted(twins)].tolist()
+    finding = f"are near copies of others, as {one!r} and {other!r} are"
+    if not vouched:
+        raise InputError(
+            f"Many rows of {rows.source} {finding}: they seem to be slices, scans or outlines of "
+            f"one patient. {_REMEDY}; add one if there is none. If each row is a patient, name "
+            "its identifier there. In `robustness`, --pair names a lesion under two conditions."
+        )
+    rows.notes.append(f"Many rows {finding}, yet of other patients. Check the patient column.")
