@@ -61,6 +61,23 @@ def test_saved_outputs_can_be_restated(saved, options):
     assert_frame_equal(sureness.summarize(saved, **options).lesions, expected)
 
 
+@pytest.mark.parametrize("asked", [{}, {"prevalence": 0.3}])
+@pytest.mark.parametrize("built_in", [None, 0.5])
+def test_a_classifier_added_to_saved_outputs_is_brought_to_their_scale(asked, built_in, tmp_path):
+    ours = sureness.evaluate(X, Y, "lda", N, prevalence=0.1, save_outputs=True)
+    ours.save(tmp_path, report=False)
+    arrays, shift = dict(np.load(tmp_path / "outputs.npz")), logit(built_in or 0.6) - logit(0.1)
+    for part in ("output", "threshold", "full_output", "full_threshold"):
+        arrays[f"{part}_net"] = expit(logit(arrays[f"{part}_lda"]) + shift)
+    np.savez(tmp_path / "mine.npz", **arrays)
+    both = sureness.summarize(tmp_path / "mine.npz", output_prevalence=built_in, **asked)
+    both.save(tmp_path / "again", report=False, save_outputs=True)
+    expected = sureness.evaluate(X, Y, "lda", N, **{"prevalence": 0.1} | asked).lesions.lda_output
+    for found in (both, sureness.summarize(tmp_path / "again" / "outputs.npz")):
+        for name in ("lda", "net"):
+            np.testing.assert_allclose(found.lesions[f"{name}_output"], expected, atol=1e-9)
+
+
 def test_a_long_table_in_any_order_gives_the_same(result, long, tmp_path):
     long.sample(frac=1, random_state=0).to_csv(tmp_path / "outputs.csv", index=False)
     again = sureness.summarize(tmp_path / "outputs.csv")

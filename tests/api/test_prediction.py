@@ -91,7 +91,7 @@ def flip_a_byte(path):
         (lambda path: path.write_bytes(path.read_bytes()[:-500]), "damaged"),
         (lambda path: path.write_text("id,f0\n"), "damaged"),
         (flip_a_byte, "damaged"),
-        (lambda path: resaved(path, format=2), "newer version"),
+        (lambda path: resaved(path, format=3), "newer version"),
         (lambda path: resaved(path, weights_svm=None), "weights_svm"),
         (lambda path: resaved(path, weights_svm=np.zeros((3, 2))), "shape"),
         (lambda path: resaved(path, features=np.array([{}], object)), "damaged"),

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sureness import CalibratedSVM, StepwiseLDA
-from sureness.classifiers.compiled import Table
+from sureness.classifiers.preparation import Table
 from tests.classifiers.cases import cohort
 
 
@@ -30,4 +30,4 @@ def test_the_median_counts_copies_and_skips_missing_values(pairs):
     table = Table.of(values[:, None], counts)
     drawn = np.repeat(table.scaled[:, 0], counts)
     expected = 0 if np.isnan(drawn).all() else np.nanmedian(drawn)
-    assert table.medians(counts[None])[0, 0] == pytest.approx(expected)
+    assert table.prepare(counts[None]).medians[0, 0] == pytest.approx(expected)

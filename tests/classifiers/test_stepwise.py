@@ -6,8 +6,9 @@ from scipy import stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from sureness.classifiers import stepwise
-from sureness.classifiers.compiled import Stepwise, Table
+from sureness.classifiers.compiled import Stepwise
 from sureness.classifiers.estimators import StepwiseLDA
+from sureness.classifiers.preparation import LinearModels, Table
 from tests.classifiers.cases import cohort, training_sets
 
 
@@ -52,9 +53,9 @@ def naive_scores(features, positive, counts):
 
 def fit(features, positive, weights, folds, method=None):
     table = Table.of(features, positive)
-    medians = table.medians(weights)
-    fits = (method or Stepwise()).fit(table, weights, folds, medians)
-    return fits, table.models(medians, fits.coefficients).logits(features)
+    preparation = table.prepare(weights)
+    fits = (method or Stepwise()).fit(table, weights, folds, preparation)
+    return fits, LinearModels.of(preparation, fits.coefficients).logits(features)
 
 
 def test_every_fit_and_fold_matches_naive_regression():
@@ -96,7 +97,7 @@ def test_selection_turns_at_the_p_values_of_the_hald_log(shared):
     weights, folds = np.ones((1, 13)), (np.arange(13, dtype=np.uint8) % 5)[None]
 
     def chosen(p_enter, p_remove):
-        fits = Stepwise(p_enter, p_remove, 0).fit(table, weights, folds, table.medians(weights))
+        fits = Stepwise(p_enter, p_remove, 0).fit(table, weights, folds, table.prepare(weights))
         return set(names[fits.coefficients[0, :4] != 0]), fits.endings[0]
 
     add_x4, _, add_x2, remove_x4 = log.p

@@ -6,8 +6,8 @@ from scipy.optimize import lsq_linear
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from sureness.classifiers.compiled import Table
 from sureness.classifiers.platt import fit_platt
+from sureness.classifiers.preparation import LinearModels, Table
 from sureness.classifiers.svm import fitting as svm
 from tests.classifiers.cases import cohort, training_sets
 
@@ -15,13 +15,13 @@ from tests.classifiers.cases import cohort, training_sets
 def fit(features, positive, weights, folds):
     """Raw scores of all lesions, raw out-of-fold scores, and the endings."""
     table = Table.of(features, positive)
-    medians = table.medians(weights)
+    preparation = table.prepare(weights)
     models, out_of_fold, endings, lines = svm.fit_svm(
-        table.scaled, table.positive, weights, folds, medians, 1.0
+        table.scaled, table.positive, weights, folds, preparation, 1.0
     )
     with np.errstate(invalid="ignore"):
         raw = (out_of_fold - lines[:, 1:]) / lines[:, :1]
-    return table.models(medians, models).logits(features), raw, endings
+    return LinearModels.of(preparation, models).logits(features), raw, endings
 
 
 def balanced(positive, counts):

@@ -2,15 +2,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import ensemble, linear_model
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, NuSVC
 
 from sureness import CalibratedSVM, InputError, StepwiseLDA
 from sureness.evaluation.fitting.batches import fit_classifier
@@ -121,9 +124,69 @@ def test_early_stopping_is_given_weights_instead_of_copies():
     assert np.isfinite(fit(stopping, features, positive, 1)[0].logits).all()
 
 
+def search(estimator, grid, scoring):
+    return GridSearchCV(estimator, grid, scoring=scoring, cv=2)
+
+
+# The first candidate of each search is useless, so that a search that fails to score shows.
+SOFT, GAMMAS = SVC(probability=True), {"gamma": [300, 0.05]}
+MEMBERS = [("s", SOFT), ("l", LogisticRegression())]
+ORDINARY = {
+    "search by log loss": search(SOFT, GAMMAS, "neg_log_loss"),
+    "search by Brier score": search(NuSVC(probability=True), GAMMAS, "neg_brier_score"),
+    "search of pipelines": search(
+        make_pipeline(StandardScaler(), SOFT), {"svc__gamma": [300, 0.05]}, "neg_log_loss"
+    ),
+    "search of kinds": search(
+        make_pipeline(LogisticRegression()),
+        {"logisticregression": [SVC(gamma=300), linear_model.RidgeClassifier()]},
+        "roc_auc",
+    ),
+    "soft vote": ensemble.VotingClassifier(MEMBERS, voting="soft"),
+    "stack": ensemble.StackingClassifier([("s", SVC()), MEMBERS[1]], cv=2),
+    "stack of probabilities": ensemble.StackingClassifier(
+        MEMBERS, cv=2, stack_method="predict_proba"
+    ),
+    "bagging": ensemble.BaggingClassifier(SOFT, 2),
+    "calibrated": CalibratedClassifierCV(SVC(), cv=2),
+    "elimination": RFECV(LogisticRegression(), cv=2),
+    "ridge": linear_model.RidgeClassifierCV([1.0]),
+}
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_ordinary_estimators_classify_about_as_well_as_the_true_score(name):
+    rng, positive = np.random.default_rng(0), np.arange(260) % 2 == 0
+    features = rng.normal(size=(260, 2)) + positive[:, None] * [2.0, 0]
+    outputs, _ = fit(ORDINARY[name], features[:60], positive[:60], 1, new_features=features[60:])
+    best = roc_auc_score(positive[60:], features[60:, 0])
+    assert min(roc_auc_score(positive[60:], row) for row in outputs.new_logits) > best - 0.1
+    assert not outputs.events
+
+
+def test_copies_do_not_make_an_inner_svm_sure_of_noise():
+    features = np.random.default_rng(0).normal(size=(80, 10))
+    vote = ensemble.VotingClassifier([("s", SVC(gamma=1, probability=True))], voting="soft")
+    outputs, resamples = fit(vote, features, np.arange(80) % 2 == 0)
+    # On folds that split copies it seems to recall the labels, and its outputs pass 0.9.
+    assert np.median(abs(outputs.logits[:-1][resamples.counts > 0])) < 1.5
+
+
+def test_a_searchs_candidates_are_seeded_too():
+    grid = {"svc": [RandomForestClassifier(2)]}
+    unseeded, data = search(make_pipeline(SVC()), grid, None), cohort(20, 20, 3)
+    assert_array_equal(*(fit(unseeded, *data, 1)[0].logits for _ in range(2)))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     ("classifier", "message"),
-    [("svn", "lda, svm, logistic"), (LinearRegression(), "predict_proba")],
+    [
+        ("svn", "lda, svm, logistic"),
+        (LinearRegression(), "predict_proba"),
+        (ensemble.VotingClassifier(MEMBERS[1:]), 'voting="soft"'),
+        (search(SVC(), GAMMAS, "neg_log_loss"), "none of its candidates"),
+    ],
 )
 def test_what_is_no_classifier_is_refused(classifier, message):
     with pytest.raises(InputError, match=message):

@@ -13,7 +13,7 @@ from sureness.api.saving import save_results
 from sureness.errors import InputError
 from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.validation import Validation
-from sureness.evaluation.stored.model import StoredModel, model_bytes
+from sureness.evaluation.stored.model import StoredModel, check_recipes, model_bytes
 from sureness.evaluation.stored.outputs import outputs_bytes
 from sureness.files import OutputFolder
 from sureness.plots import PlotMethod
@@ -29,7 +29,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """How well each classifier does, and how sure it is of each lesion."""
+    """How well each classifier does, and how sure it is of each lesion.
+
+    `evaluate` and `summarize` return one. Its tables are `lesions`, `tiers`, `instability`,
+    `subgroups`, `conditions` and `predictions`. Each `plot_` method draws on the axes given, or on
+    new ones.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, benign = load_breast_cancer(return_X_y=True)
+    >>> result = sureness.evaluate(X, benign == 0, "lda", n_resamples=50)
+    >>> result.lesions[["id", "lda_output", "lda_sureness"]].shape
+    (569, 3)
+    >>> result.findings[0]
+    'LDA separates the classes, ...'
+    """
 
     analysis: Analysis
     dataset: Dataset | None = None
@@ -56,6 +71,10 @@ class Evaluation:
     plot_selection = PlotMethod("evaluation")
     plot_subgroups = PlotMethod("evaluation")
     plot_conditions = PlotMethod("evaluation")
+
+    def __post_init__(self) -> None:
+        if self.dataset and self.new_lesions:
+            check_recipes(self.dataset.recipe, self.new_lesions.recipe, self.dataset.features)
 
     @cached_property
     def lesions(self) -> pd.DataFrame:
@@ -153,7 +172,7 @@ class Evaluation:
 
     @cached_property
     def _stored(self) -> StoredModel | None:
-        return StoredModel.of(self.analysis, self.dataset.features) if self.dataset else None
+        return StoredModel.of(self.analysis, self.dataset) if self.dataset else None
 
     @cached_property
     def _predictions(self) -> Predictions | None:

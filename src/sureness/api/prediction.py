@@ -13,7 +13,13 @@ from sureness.api.saving import FORMAT, json_bytes
 from sureness.api.single_file import write_result
 from sureness.errors import InputError
 from sureness.evaluation.measures.validation import Validation, validate
-from sureness.evaluation.stored.model import DISCLAIMER, StoredModel, read_model, score_lesions
+from sureness.evaluation.stored.model import (
+    DISCLAIMER,
+    StoredModel,
+    check_recipes,
+    read_model,
+    score_lesions,
+)
 from sureness.stats.intervals import Floats
 from sureness.tables.dataset import NewLesions
 from sureness.tables.loading import load_new_lesions
@@ -31,12 +37,15 @@ class Predictions:
 
     @classmethod
     def of(cls, model: StoredModel, new: NewLesions, fitted: Mapping[str, Floats]) -> "Predictions":
-        features = new.features.to_numpy(float)
-        table, logits = score_lesions(model, new.ids.tolist(), features, fitted)
+        unchecked = check_recipes(model.recipe, new.recipe, model.features)
+        ids, features = new.ids.tolist(), new.features.to_numpy(float)
+        table, logits = score_lesions(model, ids, features, fitted)
+        table["notes"] = (table.notes + " " + unchecked).str.strip()
         scored, validation = new.unmeasured == "", None
         if new.positive is not None and new.labelled is not None:
-            seen = model.training.includes(features)
+            seen = model.training.includes(ids, features)
             validation = validate(logits, table, new.positive, new.labelled & scored, seen)
+            validation.notes.extend(filter(None, [unchecked]))
         return cls(table if scored.all() else _blanked(table, new.unmeasured), validation)
 
     def save(self, path: Path, inputs: Sequence[Path]) -> None:
@@ -59,7 +68,17 @@ def _blanked(table: pd.DataFrame, unmeasured: NDArray[np.str_]) -> pd.DataFrame:
 class Model:
     """The linear classifiers of an evaluation, trained on all lesions and on every resample.
 
-    This is research software, not a medical device.
+    `load_model` and `Evaluation.model` give one. This is research software, not a medical device.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, benign = load_breast_cancer(return_X_y=True)
+    >>> model = sureness.evaluate(X[::2], benign[::2] == 0, "lda", n_resamples=50).model
+    >>> model.predict(X[1:4:2]).lda_positive.tolist()
+    [True, True]
+    >>> model.validate(X[1::2], benign[1::2] == 0).title
+    'External validation on 110 positive and 174 negative lesions'
     """
 
     stored: StoredModel
@@ -76,11 +95,38 @@ class Model:
         return self.stored.features
 
     def predict(self, X: Lesions, *, id: str | None = None) -> pd.DataFrame:
-        """Each lesion's output, interval, sureness, decision and notes. Columns match by name."""
+        """Each lesion's output, interval, sureness, decision and notes.
+
+        Parameters
+        ----------
+        X
+            A table, its path, or an array. Columns are matched by name. Features that were
+            extracted otherwise than the model's are refused.
+        id
+            The column that identifies each lesion. By default one named "id", else the row number.
+
+        Returns
+        -------
+        DataFrame
+            A row for each row of `X`, as in predictions.csv.
+        """
         return self.score(load_new_lesions(X, self.features, id=id)).table
 
     def validate(self, X: Lesions, y: ArrayLike) -> Validation:
-        """AUC, calibration, sensitivity and specificity on new lesions whose classes are known."""
+        """AUC, calibration, sensitivity and specificity on new lesions whose classes are known.
+
+        Parameters
+        ----------
+        X
+            As for `predict`. Lesions of the training data are left out.
+        y
+            True or 1 for each positive lesion, in the order of `X`.
+
+        Returns
+        -------
+        Validation
+            With `overview()`, `measures` and `notes`.
+        """
         new = load_new_lesions(X, self.features)
         positive = np.asarray(y)
         if positive.shape != new.ids.shape or not np.isin(positive, (0, 1)).all():
@@ -101,5 +147,24 @@ class Model:
 
 
 def load_model(path: Path | str) -> Model:
-    """Read the model.npz that `evaluate` wrote."""
+    """Read the model.npz that `evaluate` wrote.
+
+    Parameters
+    ----------
+    path
+        The file, from this version of sureness or an earlier one.
+
+    Returns
+    -------
+    Model
+        Ready to `predict` and `validate`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, benign = load_breast_cancer(return_X_y=True)
+    >>> sureness.evaluate(X, benign == 0, "lda", n_resamples=50).save("results", report=False)
+    >>> sureness.load_model("results/model.npz")
+    Model(lda; 30 features; trained on 569 lesions). ...
+    """
     return Model(read_model(Path(path)))

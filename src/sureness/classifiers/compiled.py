@@ -2,48 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import fdtri
 
 from sureness.classifiers import stepwise
 from sureness.classifiers.algebra import Floats, Indices
-from sureness.classifiers.linear import LinearModels
-from sureness.classifiers.preparation import resample_medians
+from sureness.classifiers.preparation import Preparation, Table
 from sureness.classifiers.svm import fitting as svm
 from sureness.errors import InputError
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Features brought near to 1 in size, which changes no model, and their sorted order."""
-
-    scaled: Floats
-    positive: Floats
-    centre: Floats
-    scale: Floats
-    order: Indices
-    """(feature, place): the lesions by rising value, missing ones last."""
-
-    @classmethod
-    def of(cls, features: ArrayLike, positive: ArrayLike) -> Self:
-        values = np.asarray(features, float)
-        sizes = np.where(values == 0, np.nan, np.abs(values))
-        centre, scale = _middle(values, default=0), _middle(sizes, default=1)
-        scaled = np.ascontiguousarray((values - centre) / scale)
-        order = np.ascontiguousarray(np.argsort(scaled.T, axis=1))
-        return cls(scaled, np.array(positive, float), centre, scale, order)
-
-    def medians(self, weights: ArrayLike) -> Floats:
-        """(model, feature): the median of the known values, copies counted."""
-        return resample_medians(self.scaled, self.order, np.array(weights, float))
-
-    def models(self, medians: Floats, coefficients: Floats) -> LinearModels:
-        """From weights with the intercept last."""
-        weights, intercepts = coefficients[:, :-1].copy(), coefficients[:, -1].copy()
-        return LinearModels(self.centre, self.scale, medians, weights, intercepts)
 
 
 class Fits(NamedTuple):
@@ -68,12 +37,14 @@ class Stepwise:
                 f"{self} needs 0 < p_enter <= p_remove <= 1, and lesions_per_feature of 0 or more."
             )
 
-    def fit(self, table: Table, weights: Floats, folds: NDArray[np.uint8], medians: Floats) -> Fits:
+    def fit(
+        self, table: Table, weights: Floats, folds: NDArray[np.uint8], preparation: Preparation
+    ) -> Fits:
         # Rounded up, so that all training sets share a table; F is flat long before the cap.
         size = 1 << min(17, int(weights.sum(axis=1).max()).bit_length())
         enter, remove = _critical_f(self.p_enter, size), _critical_f(self.p_remove, size)
         rules = stepwise.Rules(enter, remove, float(self.lesions_per_feature))
-        data = (table.scaled, table.positive, weights, folds, medians)
+        data = (table.scaled, table.positive, weights, folds, preparation)
         return Fits(*stepwise.fit_stepwise(*data, rules))
 
 
@@ -86,18 +57,14 @@ class Svm:
         if not 0 < self.c < np.inf:
             raise InputError(f"C is {self.c}. It must be a number above 0.")
 
-    def fit(self, table: Table, weights: Floats, folds: NDArray[np.uint8], medians: Floats) -> Fits:
-        data = (table.scaled, table.positive, weights, folds, medians)
+    def fit(
+        self, table: Table, weights: Floats, folds: NDArray[np.uint8], preparation: Preparation
+    ) -> Fits:
+        data = (table.scaled, table.positive, weights, folds, preparation)
         coefficients, out_of_fold, endings, calibrations = svm.fit_svm(*data, float(self.c))
         coefficients *= calibrations[:, :1]
         coefficients[:, -1] += calibrations[:, 1]
         return Fits(coefficients, out_of_fold, endings)
-
-
-def _middle(values: Floats, default: float) -> Floats:
-    """A middle known value of each column."""
-    known = np.count_nonzero(~np.isnan(values), axis=0)
-    return np.nan_to_num(np.sort(values, axis=0)[known // 2, np.arange(len(known))], nan=default)
 
 
 @cache

@@ -11,7 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sureness.classifiers.algebra import Floats
-from sureness.classifiers.compiled import Stepwise, Svm, Table
+from sureness.classifiers.compiled import Stepwise, Svm
+from sureness.classifiers.preparation import LinearModels, Table
 from sureness.stats.decisions import logit_shift
 from sureness.stats.resampling import draw_folds, number_units
 
@@ -57,10 +58,10 @@ class CompiledClassifier(ClassifierMixin, BaseEstimator):
         everyone = np.ones_like(has_class[:1], np.uint8)
         folds = draw_folds(everyone, has_class, np.random.default_rng(self.random_state))
         weights = counts[np.newaxis]
-        medians = table.medians(weights)
-        fits = self.method().fit(table, weights, folds.take(units, axis=1), medians)
+        preparation = table.prepare(weights)
+        fits = self.method().fit(table, weights, folds.take(units, axis=1), preparation)
         fits.coefficients[:, -1] += logit_shift(0.5, np.average(table.positive, weights=counts))
-        self.model_ = table.models(medians, fits.coefficients)
+        self.model_ = LinearModels.of(preparation, fits.coefficients)
         self.coef_ = self.model_.weights / table.scale
         self.intercept_ = self.model_.intercepts - self.coef_ @ table.centre
         return self
@@ -89,8 +90,22 @@ class CompiledClassifier(ClassifierMixin, BaseEstimator):
 class StepwiseLDA(CompiledClassifier):
     """Linear discriminant analysis on features chosen stepwise by Wilks' lambda.
 
-    A feature enters if its p is under `p_enter`, and leaves if it is over `p_remove`. At most one
-    is chosen for each `lesions_per_feature` distinct training rows. The others have a `coef_` of 0.
+    Missing values get the training median. Features that are not chosen have a `coef_` of 0.
+
+    Parameters
+    ----------
+    p_enter, p_remove
+        A feature enters if its p is under the first, and leaves if it is over the second.
+    lesions_per_feature
+        At most one feature is chosen for so many distinct training rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> lda = sureness.StepwiseLDA(p_enter=0.01, p_remove=0.02).fit(X[::2], y[::2])
+    >>> lda.score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     def __init__(
@@ -108,7 +123,24 @@ class StepwiseLDA(CompiledClassifier):
 
 
 class CalibratedSVM(CompiledClassifier):
-    """A linear SVM with balanced classes, calibrated by Platt's sigmoid on five inner folds."""
+    """A linear SVM with balanced classes, calibrated by Platt's sigmoid on five inner folds.
+
+    Missing values get the training median, and features are standardised.
+
+    Parameters
+    ----------
+    C
+        The cost of the hinge loss, as in scikit-learn's `SVC`.
+    random_state
+        Seed of the inner folds.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> sureness.CalibratedSVM(C=0.1).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
 
     def __init__(self, C: float = Svm.c, random_state: int | None = 0) -> None:
         self.C = C

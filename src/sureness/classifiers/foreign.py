@@ -7,19 +7,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, NuSVC
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from sureness.classifiers.algebra import Floats, Indices
-from sureness.classifiers.compiled import Table
 from sureness.classifiers.platt import fit_platt
+from sureness.classifiers.preparation import Preparation, Table
+from sureness.classifiers.svm import fitting as svm
 from sureness.errors import InputError
 from sureness.stats.decisions import logit_shift
 from sureness.stats.resampling import N_FOLDS
@@ -31,6 +34,7 @@ NAMED = {
 }
 LARGEST_LOGIT = 700.0
 """Stands for a probability of exactly 0 or 1, which no arithmetic could move or compare."""
+UNSCORED = "a search could score none of its candidates, and took the first"
 
 
 class ForeignFit(NamedTuple):
@@ -40,7 +44,7 @@ class ForeignFit(NamedTuple):
     out_of_fold: Floats
     coefficients: Floats | None
     """For "logistic": weights of the scaled features, then the intercept."""
-    inverted: bool
+    event: str | None
 
 
 class Foreign:
@@ -57,55 +61,59 @@ class Foreign:
     ) -> None:
         self.is_linear = isinstance(classifier, str) and classifier == "logistic"
         self.estimator = NAMED[classifier] if isinstance(classifier, str) else _checked(classifier)
+        self.imputes = any(
+            type(part).__module__.startswith("sklearn.impute") for part in _parts(self.estimator)
+        )
         self.table, self.features, self.units = table, features, units
         self.columns = None if isinstance(classifier, str) else columns
         self.output_prevalence = None if isinstance(classifier, str) else output_prevalence
 
     def fit(
-        self, counts: Indices, folds: NDArray[np.uint8], medians: Floats, seed: int
+        self,
+        counts: Indices,
+        folds: NDArray[np.uint8],
+        seed: int,
+        preparation: Preparation,
+        model: int,
     ) -> ForeignFit:
         """Fit one training set, and each four of its five folds."""
-        features = self._imputed(medians)
-        calibrated = not hasattr(self.estimator, "predict_proba")
-        out_of_fold = np.zeros(len(counts))
+        features = self.features if self.imputes else preparation.apply(self.features, model)
+        fitted = self._train(features, counts, seed)
+        logits, uncalibrated = (
+            self._scores(fitted, features, counts),
+            not _has_probabilities(fitted),
+        )
+        unscored = any(np.isnan(getattr(step, "best_score_", 0)) for step in _deciders(fitted))
+        if unscored and (counts == 1).all():
+            raise InputError(
+                f"The search in {type(fitted).__name__} could score none of its candidates. "
+                'Check its `scoring`: error_score="raise" shows the cause.'
+            )
+        event, out_of_fold = UNSCORED if unscored else None, np.zeros(len(counts))
         for fold in range(N_FOLDS):
             tested = np.flatnonzero((counts > 0) & (folds == fold))
             if tested.size:
                 rest = counts * (folds != fold)
-                fitted = self._train(features, rest, seed)
-                out_of_fold[tested] = self._scores(fitted, features[tested], rest)
-        fitted = self._train(features, counts, seed)
-        logits = self._scores(fitted, features, counts)
-        if calibrated:
+                without = self._train(features, rest, seed)
+                out_of_fold[tested] = self._scores(without, features[tested], rest)
+        if uncalibrated:
             slope, offset = fit_platt(out_of_fold, self.table.positive, counts.astype(float))
-            return ForeignFit(
-                slope * logits + offset, slope * out_of_fold + offset, None, slope < 0
-            )
+            logits, out_of_fold = slope * logits + offset, slope * out_of_fold + offset
+            event = svm.EVENTS[svm.INVERTED] if slope < 0 else event
         coefficients = self._coefficients(fitted, counts) if self.is_linear else None
-        return ForeignFit(logits, out_of_fold, coefficients, False)
-
-    def _imputed(self, medians: Floats) -> Floats:
-        parts = _parts(self.estimator)
-        if any(type(part).__module__.startswith("sklearn.impute") for part in parts):
-            return self.features
-        stand_ins = self.table.centre + self.table.scale * medians
-        return np.where(np.isnan(self.features), stand_ins, self.features)
+        return ForeignFit(logits, out_of_fold, coefficients, event)
 
     def _train(self, features: Floats, counts: Indices, seed: int) -> Any:
         estimator = clone(self.estimator)
         weight_name = _weight_parameter(estimator)
         rows = np.repeat(np.arange(len(counts)), counts > 0 if weight_name else counts)
-        for name, value in estimator.get_params().items():
-            match name.rpartition("__")[2]:
-                case "cv" if not isinstance(value, str):
-                    n_splits = (
-                        value if isinstance(value, int) else getattr(value, "n_splits", N_FOLDS)
-                    )
-                    estimator.set_params(
-                        **{name: _WholeUnits(n_splits, features[rows], self.units[rows])}
-                    )
-                case "random_state" if value is None:
-                    estimator.set_params(**{name: seed})
+        for part in _parts(estimator):
+            parameters = part.get_params(deep=False)
+            if not isinstance(cv := parameters.get("cv", ""), str):
+                n_splits = cv if isinstance(cv, int) else getattr(cv, "n_splits", N_FOLDS)
+                part.set_params(cv=_WholeUnits(n_splits, features[rows], self.units[rows]))
+            if parameters.get("random_state", 0) is None:
+                part.set_params(random_state=seed)
         weights = {weight_name: counts[rows]} if weight_name else {}
         try:
             return estimator.fit(
@@ -119,7 +127,9 @@ class Foreign:
     def _scores(self, fitted: Any, features: Floats, counts: Indices) -> Floats:
         """Logits at a prevalence of one half; or raw scores, if there are no probabilities."""
         named = self._named(features)
-        if not hasattr(self.estimator, "predict_proba"):
+        if not _has_probabilities(fitted):
+            if not hasattr(fitted, "decision_function"):
+                raise _no_scores(fitted)
             return np.asarray(fitted.decision_function(named), float)
         probabilities = np.asarray(fitted.predict_proba(named), float)
         if not np.all((probabilities >= 0) & (probabilities <= 1)):
@@ -169,26 +179,75 @@ class _WholeUnits(BaseCrossValidator):
         return np.array([known.setdefault(row, -len(known) - 1) for row in rows])
 
 
+class _PlattOnDemand:
+    """Stands in for an SVM's `probability=True`, whose own folds would split a lesion's copies.
+
+    It calibrates only when asked for probabilities, as by soft voting or a search by log loss.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        self._training, self._calibrated = (X, y, sample_weight), None
+        return super().fit(X, y, sample_weight)  # type: ignore[misc]
+
+    def predict_proba(self, X: Any) -> Floats:
+        if self._calibrated is None:
+            folds = _WholeUnits(N_FOLDS, np.empty((0, 0)), np.empty(0, np.intp))
+            platt = CalibratedClassifierCV(clone(self), cv=folds, ensemble=False)
+            self._calibrated = platt.fit(*self._training)
+        return self._calibrated.predict_proba(X)  # type: ignore[attr-defined]
+
+
+class _PlattSVC(_PlattOnDemand, SVC): ...
+
+
+class _PlattNuSVC(_PlattOnDemand, NuSVC): ...
+
+
 def _checked(estimator: Any) -> Any:
+    if not isinstance(estimator, BaseEstimator) or get_tags(estimator).regressor_tags:
+        raise _no_scores(estimator)
+    # A stack or a search may have its methods only once it is fitted.
     scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
-    if not (
-        isinstance(estimator, BaseEstimator) and scores and not get_tags(estimator).regressor_tags
-    ):
-        raise InputError(
-            f"{estimator!r} is not a scikit-learn classifier. It needs predict_proba or "
-            "decision_function."
-        )
+    if not (scores or is_classifier(estimator)):
+        raise _no_scores(estimator)
     estimator = clone(estimator)
     for part in _parts(estimator):
-        if getattr(part, "probability", None) is True:
-            part.probability = False  # libsvm's own folds would split copies; we calibrate instead
+        if isinstance(part, SVC | NuSVC) and part.probability is True:
+            part.probability = SVC().probability  # off, in the words of this scikit-learn
+            part.__class__ = {SVC: _PlattSVC, NuSVC: _PlattNuSVC}.get(type(part), type(part))
     _weight_parameter(estimator)
     return estimator
 
 
-def _parts(estimator: Any) -> list[Any]:
-    nested = estimator.get_params().values()
-    return [estimator, *(part for part in nested if isinstance(part, BaseEstimator))]
+def _no_scores(estimator: Any) -> InputError:
+    return InputError(
+        f"{estimator!r} is not a scikit-learn classifier that scores lesions. It needs "
+        'predict_proba or decision_function; for a vote, give voting="soft".'
+    )
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    """The estimators within one, a search's candidates included, and itself."""
+    if isinstance(value, BaseEstimator) and not isinstance(value, FrozenEstimator):
+        yield from _parts(value.get_params(deep=False))
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _parts(item)
+
+
+def _deciders(fitted: Any) -> Iterator[Any]:
+    """A fitted estimator, and those to which pipelines and searches hand on its scoring."""
+    while fitted is not None:
+        yield fitted
+        is_pipeline = isinstance(fitted, Pipeline)
+        fitted = fitted[-1] if is_pipeline else getattr(fitted, "best_estimator_", None)
+
+
+def _has_probabilities(fitted: Any) -> bool:
+    """An SVM that has the last word is calibrated on the resample's own folds, as ours is."""
+    *_, last = _deciders(fitted)
+    return hasattr(fitted, "predict_proba") and not isinstance(last, _PlattOnDemand)
 
 
 def _weight_parameter(estimator: Any) -> str | None:

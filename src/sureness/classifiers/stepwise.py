@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sureness.classifiers.algebra import Floats, Indices, add_rows, new_matrix, project
 from sureness.classifiers.lanes import LANES, load, store, zeros
-from sureness.classifiers.preparation import TrainingSet, training_set, unstandardise
+from sureness.classifiers.preparation import Preparation, TrainingSet, training_set, unstandardise
 from sureness.jit import kernel, vector_kernel
 from sureness.stats.resampling import N_FOLDS
 
@@ -71,7 +71,7 @@ def fit_stepwise(
     response: Floats,
     weights: Floats,
     folds: NDArray[np.uint8],
-    medians: Floats,
+    preparation: Preparation,
     rules: Rules,
 ) -> tuple[Floats, Floats, Indices]:
     """For each row of weights: a discriminant, out-of-fold scores and how selection ended."""
@@ -89,7 +89,7 @@ def fit_stepwise(
     model, counting = np.zeros(width), np.arange(max(len(features), width))
     scores = np.zeros(len(counting))
     for m in range(len(weights)):
-        training = training_set(features, response, weights[m], folds[m], medians[m])
+        training = training_set(features, response, weights[m], folds[m], preparation, m)
         owners = np.full(n_slots, -1)
         products = _Products(training, counting, scores, _squares(training), by_fold, owners)
         for fold in range(N_FOLDS + 1):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from sureness.classifiers.linear import LinearModels
+from sureness.classifiers.preparation import LinearModels
 from sureness.stats.intervals import Flags
 
 
@@ -22,6 +22,8 @@ class ClassifierOutputs:
     """(model, lesion). NaN where outputs computed elsewhere leave a lesion or a model out."""
     thresholds: Mapping[str, NDArray[np.float64]]
     """(model,) for each known rule: "out-of-fold", "training", or "given" with outside outputs."""
+    prevalence: float | None = None
+    """Built into outputs that were added to a file, until they are restated."""
     models: LinearModels | None = None
     selected: NDArray[np.bool_] | None = None
     """(model, feature), for a classifier that selects features."""
@@ -48,8 +50,8 @@ class Bootstrap:
     size_features: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     categories: Mapping[str, NDArray[np.str_]] = field(default_factory=dict)
-    descriptions: Mapping[str, str] = field(default_factory=dict)
-    """A phrase for the methods, for each classifier that was fitted here."""
+    methods: Mapping[str, str] = field(default_factory=dict)
+    """For each classifier that was fitted here: one of our names, or an estimator's repr."""
     n_patients: int | None = None
     """If patients were drawn, rather than lesions."""
     redrawn: int = 0

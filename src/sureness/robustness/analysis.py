@@ -19,7 +19,7 @@ from sureness.robustness.verdicts import (
     judge_features,
     smaller_ks_p,
 )
-from sureness.settings.robustness import RobustnessSettings
+from sureness.settings import RobustnessSettings
 from sureness.stats.holm import ALPHA
 from sureness.tables.dataset import Dataset
 from sureness.wording import name_some
@@ -85,17 +85,26 @@ class RobustnessAnalysis:
         return list(self.values.columns[held])
 
 
-def analyse(
-    dataset: Dataset, condition: str, settings: RobustnessSettings, n_jobs: int
-) -> RobustnessAnalysis:
+def check_robustness(
+    dataset: Dataset, condition: str, settings: RobustnessSettings
+) -> tuple[list[Comparison], list[str], int]:
+    """Every refusal that needs no values. Returns the comparisons, notes and resamples."""
     comparisons, notes = plan_comparisons(dataset, condition, settings)
-    n_resamples, n_jobs = _count_resamples(dataset, settings.resamples), count_jobs(n_jobs)
+    n_resamples = _count_resamples(dataset, settings.resamples)
     n_features = dataset.features.shape[1]
     if any(found.clustered for found in comparisons) and n_features > _most_tests(n_resamples):
         raise InputError(
             f"With {n_resamples:,} resamples, permuting patients could never show a difference in "
             f"distribution among {n_features} features. Give at least {n_features / ALPHA:,.0f}."
         )
+    return comparisons, notes, n_resamples
+
+
+def analyse(
+    dataset: Dataset, condition: str, settings: RobustnessSettings, n_jobs: int
+) -> RobustnessAnalysis:
+    comparisons, notes, n_resamples = check_robustness(dataset, condition, settings)
+    n_jobs = count_jobs(n_jobs)
     values = _with_size_features(dataset)
     tested = values.columns.isin(dataset.features.columns)
     tables = {

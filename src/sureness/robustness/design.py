@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
-from sureness.settings.robustness import RobustnessSettings
+from sureness.settings import RobustnessSettings
 from sureness.stats.resampling import FEWEST_IN_CLASS, number_units
 from sureness.tables.dataset import Dataset
 from sureness.wording import name_some

@@ -16,7 +16,7 @@ from sureness.robustness.measuring import (
     difference_limits,
     measure_features,
 )
-from sureness.settings.robustness import RobustnessSettings
+from sureness.settings import RobustnessSettings
 from sureness.stats.areas_difference import Difference
 from sureness.stats.holm import ALPHA, holm_adjust, holm_divisors
 from sureness.stats.resampling import FEWEST_IN_CLASS

@@ -59,17 +59,8 @@ def draw_resamples(
     rng: np.random.Generator | int | None,
 ) -> Resamples:
     """Draw lesions within each class, or patients by whether they have a positive lesion."""
-    if not isinstance(n_resamples, Integral) or n_resamples < 1:
-        raise InputError(
-            f"The number of resamples is {n_resamples!r}. It must be a whole number, 1 or more."
-        )
-    limits.RESAMPLES.check(n_resamples, "This analysis")
-    limits.OUTPUTS.check(n_resamples * len(positive), "This analysis")
+    units, has_class = check_resampling(positive, groups, n_resamples)
     rng = np.random.default_rng(rng)
-    units = number_units(groups, len(positive))
-    has_class = np.array([np.bincount(units, positive == side) > 0 for side in (False, True)])
-    _check_classes(has_class, "lesions" if groups is None else "patients")
-
     counts = draw_counts(has_class[1], n_resamples, rng)
     pending = np.flatnonzero(~_usable(counts, has_class))
     redrawn = 0
@@ -82,6 +73,28 @@ def draw_resamples(
     folds = draw_folds(weights, has_class, rng)
     seeds = rng.integers(2**31, size=len(weights), dtype=np.uint32)
     return Resamples(weights.take(units, axis=1), folds.take(units, axis=1), units, seeds, redrawn)
+
+
+def check_resampling(
+    positive: NDArray[np.bool_], groups: ArrayLike | None, n_resamples: int
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Refuse what cannot be drawn. Returns each lesion's unit, and (class, unit): who has which."""
+    if not isinstance(n_resamples, Integral) or n_resamples < 1:
+        raise InputError(
+            f"The number of resamples is {n_resamples!r}. It must be a whole number, 1 or more."
+        )
+    limits.RESAMPLES.check(n_resamples, "This analysis")
+    limits.OUTPUTS.check(n_resamples * len(positive), "This analysis")
+    units = number_units(groups, len(positive))
+    has_class = np.array([np.bincount(units, positive == side) > 0 for side in (False, True)])
+    noun = "lesions" if groups is None else "patients"
+    for name, count in zip(("negative", "positive"), has_class.sum(axis=1), strict=True):
+        if count < FEWEST_IN_CLASS:
+            raise InputError(
+                f"The {name} class has {count} {noun}. Resampling needs at least "
+                f"{FEWEST_IN_CLASS} in each class, to train, calibrate and test on."
+            )
+    return units, has_class
 
 
 def number_units(groups: ArrayLike | None, n_lesions: int) -> NDArray[np.intp]:
@@ -109,15 +122,6 @@ def draw_folds(
         block = weights[start : start + step]
         _deal(block, order, first_of_kind, rng.random(block.shape), folds[start : start + step])
     return folds
-
-
-def _check_classes(has_class: NDArray[np.bool_], units: str) -> None:
-    for name, count in zip(("negative", "positive"), has_class.sum(axis=1), strict=True):
-        if count < FEWEST_IN_CLASS:
-            raise InputError(
-                f"The {name} class has {count} {units}. Resampling needs at least "
-                f"{FEWEST_IN_CLASS} in each class, to train, calibrate and test on."
-            )
 
 
 def _usable(counts: NDArray[np.uint8], has_class: NDArray[np.bool_]) -> NDArray[np.bool_]:

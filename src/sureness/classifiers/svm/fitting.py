@@ -14,7 +14,7 @@ from sureness.classifiers.algebra import (
     solve,
 )
 from sureness.classifiers.platt import fit_platt
-from sureness.classifiers.preparation import TrainingSet, training_set, unstandardise
+from sureness.classifiers.preparation import Preparation, TrainingSet, training_set, unstandardise
 from sureness.classifiers.svm.equations import row_products
 from sureness.classifiers.svm.interior_point import minimise_hinge
 from sureness.classifiers.svm.warm_start import Hessian, approach, smoothed_hessian
@@ -39,7 +39,7 @@ def fit_svm(
     positive: Floats,
     weights: Floats,
     folds: NDArray[np.uint8],
-    medians: Floats,
+    preparation: Preparation,
     c: float,
 ) -> tuple[Floats, Floats, Indices, Floats]:
     """For each row of weights: the model, out-of-fold scores, how it ended, and Platt's line."""
@@ -49,7 +49,7 @@ def fit_svm(
     endings = np.zeros(len(weights), np.intp)
     calibrations = np.zeros((len(weights), 2))
     for m in range(len(weights)):
-        training = training_set(features, positive, weights[m], folds[m], medians[m])
+        training = training_set(features, positive, weights[m], folds[m], preparation, m)
         labels, scores = np.zeros(len(training.rows)), np.zeros(len(training.rows))
         for i in range(len(labels)):
             labels[i] = positive[training.lesions[i]]

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sureness.classifiers import NAMES
 from sureness.classifiers.algebra import Floats
-from sureness.classifiers.compiled import Stepwise, Svm, Table
-from sureness.classifiers.names import describe_classifier
-from sureness.classifiers.svm import fitting as svm
+from sureness.classifiers.compiled import Stepwise, Svm
+from sureness.classifiers.preparation import LinearModels, Preparation, Table, join
+from sureness.errors import InputError
 from sureness.evaluation.bootstrap import ClassifierOutputs
 from sureness.parallel import spread
 from sureness.stats.decisions import logit_shift, sensitivity_thresholds
@@ -39,7 +40,7 @@ class _Fitted(NamedTuple):
     logits: Floats
     thresholds: Floats
     """Out of fold, and on the training outputs."""
-    medians: Floats
+    preparation: Preparation
     coefficients: Floats | None
     events: list[str | None]
 
@@ -56,31 +57,33 @@ class _Experiment:
     prevalence: float
 
     def fit(self, batch: _Batch) -> _Fitted:
-        medians = self.table.medians(batch.weights)
+        preparation = self.table.prepare(batch.weights)
         coefficients: Floats | None
         if isinstance(self.method, Stepwise | Svm):
             weights = batch.weights.astype(float)
             coefficients, out_of_fold, endings = self.method.fit(
-                self.table, weights, batch.folds, medians
+                self.table, weights, batch.folds, preparation
             )
             events = [self.method.events.get(ending) for ending in endings]
         else:
-            sets = batch.weights.astype(np.intp), batch.folds, medians, batch.seeds.tolist()
-            fits = list(map(self.method.fit, *sets))
+            sets = zip(
+                batch.weights.astype(np.intp), batch.folds, batch.seeds.tolist(), strict=True
+            )
+            fits = [self.method.fit(*one, preparation, model) for model, one in enumerate(sets)]
             out_of_fold = np.array([fit.out_of_fold for fit in fits])
             coefficients = (
                 np.array([fit.coefficients for fit in fits]) if self.method.is_linear else None
             )
-            events = [svm.EVENTS[svm.INVERTED] if fit.inverted else None for fit in fits]
+            events = [fit.event for fit in fits]
 
         shift = logit_shift(0.5, self.prevalence)
         if coefficients is None:
             logits = np.array([fit.logits for fit in fits]) + shift
         else:  # as a stored model will, so that the two agree to the last bit
             coefficients[:, -1] += shift
-            logits = self.table.models(medians, coefficients).logits(self.features)
+            logits = LinearModels.of(preparation, coefficients).logits(self.features)
         thresholds = [self._thresholds(scores, batch) for scores in (out_of_fold + shift, logits)]
-        return _Fitted(logits, np.hstack(thresholds), medians, coefficients, events)
+        return _Fitted(logits, np.hstack(thresholds), preparation, coefficients, events)
 
     def _thresholds(self, scores: Floats, batch: _Batch) -> Floats:
         positives = np.flatnonzero(self.table.positive)
@@ -139,10 +142,10 @@ def fit_classifier(
         logits[span] = part.logits
         parts.append(part[1:])
 
-    thresholds, medians, coefficients, events = zip(*parts, strict=True)
+    thresholds, preparations, coefficients, events = zip(*parts, strict=True)
     out_of_fold, training = np.vstack(thresholds).T.copy()
     linear = coefficients[0] is not None
-    models = table.models(np.vstack(medians), np.vstack(coefficients)) if linear else None
+    models = LinearModels.of(join(preparations), np.vstack(coefficients)) if linear else None
     return ClassifierOutputs(
         logits=np.ascontiguousarray(logits[:, : len(positive)]),
         thresholds={"out-of-fold": out_of_fold, "training": training},
@@ -153,11 +156,22 @@ def fit_classifier(
     )
 
 
+def method_of(classifier: Any) -> str:
+    """One of NAMES, or an estimator's repr."""
+    if not isinstance(classifier, str):
+        return " ".join(repr(classifier).split())
+    if classifier not in NAMES:
+        raise InputError(
+            f"There is no classifier named {classifier!r}. Choose from {', '.join(NAMES)}."
+        )
+    return classifier
+
+
 def _compiled_method(classifier: Any) -> Stepwise | Svm | None:
     """The kernel behind a name or behind one of our own estimators, if there is one."""
     if not isinstance(classifier, str):
         from sureness.classifiers.estimators import CalibratedSVM, StepwiseLDA
 
         return classifier.method() if type(classifier) in (StepwiseLDA, CalibratedSVM) else None
-    describe_classifier(classifier)  # refuses an unknown name
+    method_of(classifier)  # refuses an unknown name
     return COMPILED.get(classifier)

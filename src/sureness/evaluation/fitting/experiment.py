@@ -1,6 +1,6 @@
 """From a dataset to every classifier's outputs on shared resamples."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,30 @@ import pandas as pd
 
 from sureness import limits
 from sureness.catalogue import PRESETS, find_feature
-from sureness.classifiers.names import describe_classifier
 from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap
-from sureness.evaluation.fitting.batches import fit_classifier
+from sureness.evaluation.fitting.batches import fit_classifier, method_of
 from sureness.evaluation.measures.subgroups import find_levels
-from sureness.settings.evaluation import EvaluationSettings, split_names
+from sureness.settings import EvaluationSettings
 from sureness.stats.intervals import Floats
-from sureness.stats.resampling import draw_resamples
+from sureness.stats.resampling import check_resampling, draw_resamples
 from sureness.tables.dataset import Dataset
+
+WEIGHTS = limits.OUTPUTS._replace(what="weights (resamples times features)")
+
+
+def check_evaluation(
+    dataset: Dataset, classifiers: Mapping[str, Any], settings: EvaluationSettings
+) -> None:
+    """Every refusal that does not depend on the features' values."""
+    for classifier in classifiers.values():
+        method_of(classifier)
+    for column in settings.categories:
+        if column in dataset.categories:  # one from the images is absent before extraction
+            find_levels(column, dataset.categories[column])
+    _size_features(dataset, settings.size_features)
+    check_resampling(dataset.positive, dataset.groups, settings.resamples)
+    WEIGHTS.check(settings.resamples * dataset.features.shape[1], "This analysis")
 
 
 def run_bootstrap(
@@ -28,11 +43,7 @@ def run_bootstrap(
     new_features: Floats | None,
     n_jobs: int,
 ) -> Bootstrap:
-    descriptions = {
-        name: describe_classifier(classifier) for name, classifier in classifiers.items()
-    }
-    for column in settings.categories:
-        find_levels(column, dataset.categories[column])
+    check_evaluation(dataset, classifiers, settings)
     sizes = _size_features(dataset, settings.size_features)
     if new_features is not None:
         limits.OUTPUTS.check(settings.resamples * len(new_features), "The prediction")
@@ -67,21 +78,21 @@ def run_bootstrap(
         size_features=tuple(sizes.columns),
         features=tuple(dataset.features.columns),
         categories={name: dataset.categories[name] for name in settings.categories},
-        descriptions=descriptions,
+        methods={name: method_of(classifier) for name, classifier in classifiers.items()},
         n_patients=None if dataset.groups is None else int(resamples.units.max()) + 1,
         redrawn=resamples.redrawn,
         selection_used_labels=dataset.selection_used_labels,
     )
 
 
-def _size_features(dataset: Dataset, named: str | None) -> pd.DataFrame:
+def _size_features(dataset: Dataset, named: Sequence[str] | None) -> pd.DataFrame:
     """The columns of the size-only baseline. Sizes are skewed, so positive ones are logged."""
     columns = {str(name): values for name, values in dataset.context.items()}
     columns |= {str(name): values for name, values in dataset.features.items()}
     if named is None:
         names = [name for name in columns if find_feature(name) in PRESETS["size"]]
     else:
-        names = split_names(named)
+        names = list(named)
     if unknown := [name for name in names if name not in columns]:
         raise InputError(
             f"The size feature {unknown[0]!r} is not among the features. "

@@ -8,7 +8,7 @@ from sureness.evaluation.measures.comparison import ClassifierPair
 from sureness.evaluation.measures.held_out import rank_test_sets
 from sureness.evaluation.measures.performance import Performance, measure_auc, measure_performance
 from sureness.evaluation.measures.subgroups import Breakdown, break_down
-from sureness.settings.evaluation import EvaluationSettings
+from sureness.settings import EvaluationSettings
 from sureness.stats.intervals import Interval
 
 

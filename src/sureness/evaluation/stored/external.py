@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
+from sureness.classifiers import NAMES
 from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap, ClassifierOutputs
 from sureness.evaluation.measures.held_out import chunks
 from sureness.evaluation.measures.operating import knows_training
-from sureness.settings.evaluation import EvaluationSettings, check_classifier_names
+from sureness.settings import EvaluationSettings, check_classifier_names
 from sureness.stats.decisions import logit_shift, sensitivity_thresholds
 from sureness.stats.intervals import Flags, Floats
 
@@ -72,7 +73,10 @@ def restate(
     """Move outputs to the prevalence asked for, and set the thresholds that training rows allow."""
     prevalence = settings.prevalence or bootstrap.cohort_prevalence
 
-    def moved(outputs: ClassifierOutputs, built_in: float) -> ClassifierOutputs:
+    def moved(name: str, outputs: ClassifierOutputs) -> ClassifierOutputs:
+        built_in = outputs.prevalence or bootstrap.prevalence
+        if bootstrap.methods.get(name) not in NAMES:  # the scale of our own is known
+            built_in = output_prevalence.get(name, built_in)
         shift = logit_shift(built_in, prevalence)
         logits = outputs.logits + shift if shift else outputs.logits
         kept = {} if training_rule_only else outputs.thresholds
@@ -81,15 +85,12 @@ def restate(
             thresholds["training"] = _training_thresholds(
                 logits, bootstrap.counts, bootstrap.positive, settings.target_sensitivity
             )
-        return replace(outputs, logits=logits, thresholds=thresholds)
+        return replace(outputs, logits=logits, thresholds=thresholds, prevalence=None)
 
     return replace(
         bootstrap,
         prevalence=prevalence,
-        outputs={
-            name: moved(outputs, output_prevalence.get(name, bootstrap.prevalence))
-            for name, outputs in bootstrap.outputs.items()
-        },
+        outputs={name: moved(name, outputs) for name, outputs in bootstrap.outputs.items()},
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,17 +10,30 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sureness.classifiers.linear import LinearModels
+from sureness.catalogue import BY_COLUMN, find_feature
+from sureness.classifiers.preparation import LinearModels, Preparation
+from sureness.errors import InputError
 from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.held_out import chunks, probability
 from sureness.evaluation.measures.repeatability import FEWEST_TESTS, Profile, repeatability_profile
-from sureness.evaluation.stored.archive import Archive, archive_bytes
+from sureness.evaluation.stored.archive import Archive, archive_bytes, open_archive
+from sureness.recipe import FIRST_RELEASE, differences
 from sureness.stats.intervals import Flags, Floats, sorted_percentiles
-from sureness.wording import name_some
+from sureness.tables.dataset import Dataset
+from sureness.wording import listing, name_some
 
-FORMAT = 1
+Prints = NDArray[np.uint64]
+
+FORMAT = 2
 FAR_SDS = 6
 MOST_NAMED = 3
+COINCIDENCE = 1e-4
+"""Values alone identify a lesion if a new one has less than this chance of repeating any."""
+COINCIDENCE_DESPITE_TWINS = 1e-30
+"""For a cohort with equal rows. They are copies, or a sign that the chance is underestimated."""
+FEWEST_IN_ORDER = 10
+"""So many rows do not all equal the training rows of the same numbers by chance."""
+DISCLAIMER = "This is research software, not a medical device. Do not base patient care on it."
 
 
 class StoredClassifier(NamedTuple):
@@ -44,20 +57,32 @@ class TrainingCohort:
     positive: Flags
     extent: Floats
     """(4, feature): the least, greatest and mean values, and the standard deviation."""
-    value_prints: NDArray[np.uint64]
-    id_prints: NDArray[np.uint64]
+    prints: Prints
+    """A hash for each lesion, sorted: of its values if `by_values`, else of its id and values.
+
+    There is none of an id alone, nor are both kinds kept: either would let a guessed id be tested.
+    """
+    by_values: bool
 
     @classmethod
-    def of(cls, features: pd.DataFrame, positive: Flags, ids: Iterable[str]) -> "TrainingCohort":
-        extent = np.array([features.min(), features.max(), features.mean(), features.std()], float)
-        return cls(positive, extent, _value_prints(features.to_numpy(float)), _id_prints(ids))
+    def of(cls, positive: Flags, extent: Floats, ids: Prints, values: Prints) -> "TrainingCohort":
+        has_twins = len(np.unique(values)) < len(values)
+        chance = len(values) * _chance_of_equal_values(extent)
+        by_values = bool(chance < (COINCIDENCE_DESPITE_TWINS if has_twins else COINCIDENCE))
+        return cls(
+            positive, extent, np.sort(values if by_values else _paired(ids, values)), by_values
+        )
 
-    def includes(self, features: Floats) -> Flags:
-        return np.isin(_value_prints(features), self.value_prints)
-
-    def names(self, ids: Iterable[str]) -> Flags:
-        # Plain numbers are as likely to count rows as to name lesions.
-        return np.isin(_id_prints(ids), self.id_prints) & [not name.isdigit() for name in ids]
+    def includes(self, ids: Sequence[str], features: Floats) -> Flags:
+        """Which of these lesions were in the training data."""
+        values = _value_prints(features)
+        if self.by_values:
+            return np.isin(values, self.prints)
+        found = np.isin(_paired(_id_prints(ids), values), self.prints)
+        if found.sum() >= min(len(self.prints), max(len(ids), FEWEST_IN_ORDER)):
+            return found
+        # Short of a whole table that matches, a row's own number does not name a lesion.
+        return found & [name not in (str(row), str(row + 1)) for row, name in enumerate(ids)]
 
     def far_outside(self, features: Floats) -> Flags:
         """(lesion, feature): beyond the training range, and over 6 SD from the mean."""
@@ -74,10 +99,14 @@ class StoredModel:
     target_sensitivity: float
     classifiers: dict[str, StoredClassifier]
     training: TrainingCohort
+    recipe: str | None
+    """How the training features were made; None if they are not ours, or did not say."""
 
     @classmethod
-    def of(cls, analysis: Analysis, features: pd.DataFrame) -> "StoredModel":
-        bootstrap = analysis.bootstrap
+    def of(cls, analysis: Analysis, dataset: Dataset) -> "StoredModel":
+        bootstrap, features = analysis.bootstrap, dataset.features
+        extent = np.array([features.min(), features.max(), features.mean(), features.std()], float)
+        prints = _id_prints(dataset.ids), _value_prints(features.to_numpy(float))
         return cls(
             features=bootstrap.features,
             class_names=bootstrap.class_names,
@@ -92,7 +121,8 @@ class StoredModel:
                 )
                 for name, one in analysis.classifiers.items()
             },
-            training=TrainingCohort.of(features, bootstrap.positive, bootstrap.ids),
+            training=TrainingCohort.of(dataset.positive, extent, *prints),
+            recipe=dataset.recipe,
         )
 
     @property
@@ -102,19 +132,16 @@ class StoredModel:
     def notes(self, ids: Sequence[str], features: Floats) -> list[str]:
         """For each new lesion, what could make its output or its sureness misleading."""
         rows = zip(
-            self.training.includes(features),
-            self.training.names(ids),
+            self.training.includes(ids, features),
             self.training.far_outside(features),
             np.isnan(features),
             strict=True,
         )
         return [" ".join(self._note(*row)) for row in rows]
 
-    def _note(self, same: bool, same_id: bool, far: Flags, missing: Flags) -> Iterable[str]:
+    def _note(self, same: bool, far: Flags, missing: Flags) -> Iterable[str]:
         if same:
             yield "This lesion was in the training data, so its output is optimistic."
-        elif same_id:
-            yield "A lesion in the training data had this identifier, with other values."
         if far.any():
             yield (
                 f"Far outside the training data in {self._list(far)}: the output is an "
@@ -127,6 +154,27 @@ class StoredModel:
         return name_some((self.features[index] for index in np.flatnonzero(chosen)), MOST_NAMED)
 
 
+def check_recipes(trained: str | None, new: str | None, features: Iterable[str]) -> str:
+    """Refuse lesions that were measured otherwise than a model's. Returns a note, or ""."""
+    if trained == new or not any(map(find_feature, features)):
+        return ""
+    if trained is None or new is None:
+        whose = "the model" if trained is None else "the table"
+        return f"The recipe of the features could not be checked, since {whose} states none."
+    if not (found := differences(trained, new)):
+        return ""
+    what = listing(f"{name} ({a} in the model, {b} here)" for name, (a, b) in found.items())
+    remedy = (
+        "Extract both cohorts with one version of sureness, and train the model again."
+        if "definitions" in found
+        else "Extract the new lesions again with the model's settings, or train on this table's."
+    )
+    raise InputError(
+        "These features were not made as the model's were, so its predictions would be wrong. "
+        f"The recipes differ in {what}. {remedy}"
+    )
+
+
 def model_bytes(model: StoredModel) -> bytes:
     arrays: dict[str, Any] = {
         "format": FORMAT,
@@ -135,35 +183,47 @@ def model_bytes(model: StoredModel) -> bytes:
         "prevalence": model.prevalence,
         "target_sensitivity": model.target_sensitivity,
         "classifiers": list(model.linear),
+        "recipe": model.recipe or "",
     } | {f"training_{field}": values for field, values in vars(model.training).items()}
     for name, models in model.linear.items():
-        _, thresholds, output, sureness = model.classifiers[name]
-        parts = asdict(models) | {"thresholds": thresholds, "output": output, "sureness": sureness}
+        parts = models.preparation._asdict() | models._asdict() | model.classifiers[name]._asdict()
+        del parts["preparation"], parts["models"]
         arrays |= {f"{part}_{name}": values for part, values in parts.items()}
     return archive_bytes(arrays)
 
 
 def read_model(path: Path) -> StoredModel:
-    archive = Archive.read(path, "a model.npz written by sureness evaluate", FORMAT)
-    archive.take("format", ())
-    names = archive.take("classifiers", (None,), "text").tolist()
-    features = tuple(archive.take("features", (None,), "text").tolist())
-    positive = archive.take("training_positive", (None,)).astype(bool)
-    if not names or not features:
-        raise archive.fault("it holds no classifier")
-    return StoredModel(
-        features=features,
-        class_names=tuple(archive.take("class_names", (2,), "text").tolist()),
-        prevalence=float(archive.take("prevalence", ())),
-        target_sensitivity=float(archive.take("target_sensitivity", ())),
-        classifiers={n: _read_classifier(archive, n, len(features), len(positive)) for n in names},
-        training=TrainingCohort(
-            positive,
-            archive.floats("training_extent", 4, len(features)),
-            archive.take("training_value_prints", positive.shape),
-            archive.take("training_id_prints", positive.shape),
-        ),
-    )
+    with open_archive(path, "a model.npz written by sureness evaluate", FORMAT) as archive:
+        is_first = archive.take("format", ()) == 1
+        names = archive.take("classifiers", (None,), "text").tolist()
+        features = tuple(archive.take("features", (None,), "text").tolist())
+        positive = archive.take("training_positive", (None,)).astype(bool)
+        extent = archive.floats("training_extent", 4, len(features))
+        if not names or not features:
+            raise ValueError("it holds no classifier")
+
+        def prints(name: str) -> Prints:
+            return archive.take(f"training_{name}", positive.shape).astype("<u8")
+
+        if is_first:
+            recipe = FIRST_RELEASE if BY_COLUMN.keys() & features else None
+            cohort = TrainingCohort.of(
+                positive, extent, prints("id_prints"), prints("value_prints")
+            )
+        else:
+            recipe = archive.take("recipe", (), "text").item() or None
+            by_values = bool(archive.take("training_by_values", ()))
+            cohort = TrainingCohort(positive, extent, prints("prints"), by_values)
+        sizes = len(features), len(positive)
+        return StoredModel(
+            features=features,
+            class_names=tuple(archive.take("class_names", (2,), "text").tolist()),
+            prevalence=float(archive.take("prevalence", ())),
+            target_sensitivity=float(archive.take("target_sensitivity", ())),
+            classifiers={name: _read_classifier(archive, name, *sizes) for name in names},
+            training=cohort,
+            recipe=recipe,
+        )
 
 
 def _read_classifier(
@@ -181,29 +241,42 @@ def _read_classifier(
     parts = {part: archive.floats(f"{part}_{name}", *shape) for part, shape in shapes.items()}
     finite = all(np.isfinite(values).all() for values in parts.values())
     if n_models < 2 or not finite or not parts["scale"].all():
-        raise archive.fault(f"the models of {name!r} are incomplete")
-    thresholds = parts.pop("thresholds")
+        raise ValueError(f"the models of {name!r} are incomplete")
+    preparation = Preparation(*(parts[field] for field in Preparation._fields))
+    models = LinearModels(preparation, parts["weights"], parts["intercepts"])
     output, sureness = (archive.floats(f"{p}_{name}", n_lesions) for p in ("output", "sureness"))
-    return StoredClassifier(LinearModels(**parts), thresholds, output, sureness)
+    return StoredClassifier(models, parts["thresholds"], output, sureness)
 
 
-def _value_prints(features: Floats) -> NDArray[np.uint64]:
+def _chance_of_equal_values(extent: Floats) -> float:
+    """For two lesions, if features are independent, normal, and rounded as their extremes are."""
+    chance = 1.0
+    for least, greatest, _, sd in extent.T[extent[3] > 0]:
+        with np.errstate(over="ignore"):
+            written = [np.format_float_positional(np.float32(end)) for end in (least, greatest)]
+        step = 10.0 ** -max(len(text.partition(".")[2]) for text in written)
+        chance *= min(1.0, step / (2 * np.sqrt(np.pi) * sd))
+    return chance
+
+
+def _paired(ids: Prints, values: Prints) -> Prints:
+    return _prints(pair.tobytes() for pair in np.column_stack([ids, values]))
+
+
+def _value_prints(features: Floats) -> Prints:
     """Rounded to single precision, so that a trip through a spreadsheet changes none."""
     with np.errstate(over="ignore"):
         rounded = np.nan_to_num(features + 0.0, nan=np.inf).astype("<f4")
     return _prints(row.tobytes() for row in rounded)
 
 
-def _id_prints(ids: Iterable[str]) -> NDArray[np.uint64]:
+def _id_prints(ids: Iterable[str]) -> Prints:
     return _prints(name.encode() for name in ids)
 
 
-def _prints(items: Iterable[bytes]) -> NDArray[np.uint64]:
+def _prints(items: Iterable[bytes]) -> Prints:
     digests = b"".join(hashlib.blake2b(item, digest_size=8).digest() for item in items)
     return np.frombuffer(digests, "<u8")
-
-
-DISCLAIMER = "This is research software, not a medical device. Do not base patient care on it."
 
 
 def score_lesions(

@@ -9,27 +9,34 @@ import numpy as np
 import pandas as pd
 
 from sureness import limits
-from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap, ClassifierOutputs
 from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.held_out import chunks, probability
-from sureness.evaluation.stored.archive import Archive, archive_bytes
+from sureness.evaluation.stored.archive import Archive, archive_bytes, open_archive
 from sureness.evaluation.stored.external import check_outputs, to_counts, to_logits
 from sureness.evaluation.stored.long_table import read_labels
-from sureness.settings.evaluation import EvaluationSettings
+from sureness.settings import EvaluationSettings
 from sureness.stats.intervals import Floats
 
-FORMAT = 1
+FORMAT = 2
 DESCRIBED = (
     "class_names",
     "prevalence",
     "size_features",
     "features",
-    "descriptions",
+    "methods",
     "n_patients",
     "redrawn",
     "selection_used_labels",
 )
+FORMAT_1_METHODS = {
+    "linear discriminant analysis with": "lda",
+    "a linear support vector machine": "svm",
+    "logistic regression on all": "logistic",
+    "a support vector machine with": "rbf-svm",
+    "a random forest of": "forest",
+}
+"""Format 1 holds a sentence for each classifier in place of its method. This is how they begin."""
 
 
 def outputs_bytes(analysis: Analysis) -> bytes:
@@ -70,18 +77,30 @@ def read_outputs(
     path: Path, positive: str | None, negative: str | None
 ) -> tuple[Bootstrap, EvaluationSettings | None]:
     """Our own file with its settings, or one made elsewhere with the same array names."""
-    archive = Archive.read(path, "an outputs.npz", FORMAT)
+    with open_archive(path, "an outputs.npz", FORMAT) as archive:
+        bootstrap = _read_arrays(archive, positive, negative)
+        if "about" not in archive:
+            return bootstrap, None
+        try:
+            return _restore(archive, bootstrap)
+        except (AttributeError, KeyError, TypeError) as error:
+            raise ValueError("its description of the run cannot be read") from error
+
+
+def _read_arrays(archive: Archive, positive: str | None, negative: str | None) -> Bootstrap:
+    path = archive.path
     counts = to_counts(archive.take("counts", (None, None)), f"The counts in {path}")
-    limits.OUTPUTS.check(counts.size, path)
     n_lesions = counts.shape[1]
+    limits.ROWS.check(n_lesions, path)
+    limits.RESAMPLES.check(len(counts), path)
     labels = pd.DataFrame({"label": archive.take("label", (n_lesions,), "labels")})
     is_positive, class_names = read_labels(labels, "label", positive, negative, path)
     ids = (
         archive.take("id", (n_lesions,), "labels") if "id" in archive else 1 + np.arange(n_lesions)
     )
-    names = [key.removeprefix("output_") for key in archive.arrays if key.startswith("output_")]
+    names = [key.removeprefix("output_") for key in archive.names if key.startswith("output_")]
     if not names:
-        raise archive.fault("it has no array named output_NAME")
+        raise ValueError("it has no array named output_NAME")
     bootstrap = Bootstrap(
         ids=ids.astype(str),
         positive=is_positive,
@@ -91,14 +110,7 @@ def read_outputs(
         prevalence=float(is_positive.mean()),
     )
     check_outputs(bootstrap, np.arange(len(counts)), path)
-    if "about" not in archive:
-        return bootstrap, None
-    try:
-        return _restore(archive, bootstrap, json.loads(archive.take("about", (), "text").item()))
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError) as error:
-        raise archive.fault("its description of the run cannot be read") from error
+    return bootstrap
 
 
 def _read_probabilities(
@@ -112,25 +124,29 @@ def _read_probabilities(
             values[rows] = to_logits(given[rows], f"{key} in {archive.path}")
         if f"full_{key}" in archive:
             values[-1] = to_logits(archive.floats(f"full_{key}", *shape), f"full_{key}")
-        del archive.arrays[key]  # the largest arrays are not held twice
         return values
 
     thresholds = {"given": logits("threshold")} if f"threshold_{name}" in archive else {}
     return ClassifierOutputs(logits=logits("output", n_lesions), thresholds=thresholds)
 
 
-def _restore(
-    archive: Archive, bootstrap: Bootstrap, about: dict[str, Any]
-) -> tuple[Bootstrap, EvaluationSettings]:
+def _restore(archive: Archive, bootstrap: Bootstrap) -> tuple[Bootstrap, EvaluationSettings]:
     """Take the exact logits of each classifier whose outputs have not been edited since."""
+    about = json.loads(archive.take("about", (), "text").item())
     shape = (len(bootstrap.counts) + 1, len(bootstrap.ids))
     settings = EvaluationSettings(**about["settings"])
     described: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value
         for key, value in about["bootstrap"].items()
     }
+    if "descriptions" in described:
+        sentences = described.pop("descriptions")
+        described["methods"] = {name: _method(text) for name, text in sentences.items()}
     outputs, ours = dict(bootstrap.outputs), []
-    for name in outputs.keys() & about["rules"].keys():
+    for name in outputs:
+        if name not in about["rules"]:  # added since, so not at the prevalence of the others
+            outputs[name] = replace(outputs[name], prevalence=bootstrap.cohort_prevalence)
+            continue
         if f"logit_{name}" not in archive:
             continue
         rules, selected = about["rules"][name], f"selected_{name}"
@@ -146,12 +162,17 @@ def _restore(
         if _agree(outputs[name], exact):
             outputs[name] = exact
             ours.append(name)
-    described["descriptions"] = {n: d for n, d in described["descriptions"].items() if n in ours}
+    described["methods"] = {n: m for n, m in described["methods"].items() if n in ours}
     if "size_baseline" in archive:
         logits = archive.floats("size_baseline", *shape)
         described["baseline"] = ClassifierOutputs(logits=logits, thresholds={})
     categories = {name: np.array(values, str) for name, values in about["categories"].items()}
     return replace(bootstrap, outputs=outputs, categories=categories, **described), settings
+
+
+def _method(sentence: str) -> str:
+    ours = (name for start, name in FORMAT_1_METHODS.items() if sentence.startswith(start))
+    return next(ours, sentence.removeprefix("the scikit-learn estimator "))
 
 
 def _agree(shown: ClassifierOutputs, exact: ClassifierOutputs) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sureness.classifiers.names import DESCRIPTIONS
+from sureness.classifiers import NAMES
 from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.comparison import ClassifierPair
 from sureness.evaluation.measures.performance import Performance
@@ -71,7 +71,7 @@ def cautions(analysis: Analysis) -> list[str]:
             "resamples, so every AUC here is optimistic. Confirm it on other lesions."
         )
     for name, one in analysis.classifiers.items():
-        built_in = analysis.bootstrap.descriptions.get(name) in DESCRIPTIONS.values()
+        built_in = analysis.bootstrap.methods.get(name) in NAMES
         notes += _doubts(title(name), one, analysis, built_in)
         notes += _gaps(title(name), one)
     return notes

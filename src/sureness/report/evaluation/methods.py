@@ -35,6 +35,22 @@ REFERENCES = {
         "or machine learning methods. Biom J. 2023;65(8):e2200302. doi:10.1002/bimj.202200302"
     ),
 }
+DESCRIPTIONS = {
+    "lda": (
+        "linear discriminant analysis with stepwise selection by Wilks' lambda (p to enter 0.05, "
+        "p to remove 0.10, at most one feature for five distinct training lesions)"
+    ),
+    "svm": (
+        "a linear support vector machine on all standardised features (hinge loss, C = 1, balanced "
+        "class weights), calibrated by Platt's sigmoid on five-fold out-of-fold scores"
+    ),
+    "logistic": "logistic regression on all standardised features (L2 penalty, C = 1)",
+    "rbf-svm": (
+        "a support vector machine with a radial basis kernel on all standardised features (C = 1, "
+        "balanced class weights), calibrated by Platt's sigmoid on five-fold out-of-fold scores"
+    ),
+    "forest": "a random forest of 100 trees",
+}
 RULES = {
     "out-of-fold": "five-fold out-of-fold outputs within its training set",
     "training": "its training outputs",
@@ -72,7 +88,7 @@ def _cases(analysis: Analysis, dataset: Dataset | None) -> Iterator[str]:
 def _training(analysis: Analysis) -> Iterator[str]:
     bootstrap, settings = analysis.bootstrap, analysis.settings
     n_resamples = len(bootstrap.counts)
-    if bootstrap.descriptions:
+    if bootstrap.methods:
         drawn = (
             "patients, stratified by whether they had a positive lesion"
             if bootstrap.n_patients
@@ -84,10 +100,11 @@ def _training(analysis: Analysis) -> Iterator[str]:
         )
         if bootstrap.redrawn:
             yield f"We replaced {count(bootstrap.redrawn, 'draw')} with too few of a class."
-        for name, description in bootstrap.descriptions.items():
+        for name, method in bootstrap.methods.items():
+            description = DESCRIPTIONS.get(method, f"the scikit-learn estimator {method}")
             yield f"The classifier {title(name)} was {description}."
         yield "Any imputation, scaling, selection and calibration was fitted within each resample."
-    if outside := [name for name in analysis.classifiers if name not in bootstrap.descriptions]:
+    if outside := [name for name in analysis.classifiers if name not in bootstrap.methods]:
         names = listing(map(title, outside))
         yield f"Outputs of {names} on {count(n_resamples, 'resample')} were computed elsewhere."
     whose = "the cohort's" if settings.prevalence is None else "a"
