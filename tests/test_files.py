@@ -1,5 +1,7 @@
+import errno
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -33,8 +35,7 @@ def test_a_folder_is_still_ours_after_the_disk_filled(tmp_path, room):
         OutputFolder(tmp_path).write("a", bytes(5000))
     assert (tmp_path / "a").read_bytes() == b"old"
     OutputFolder(tmp_path).write("a", b"new")
-    assert OutputFolder(tmp_path).holds("a")
-    assert (tmp_path / "a").read_bytes() == b"new"
+    assert OutputFolder(tmp_path).read("a") == b"new"
 
 
 @pytest.mark.parametrize("once_ours", [False, True])
@@ -45,7 +46,7 @@ def test_a_foreign_or_edited_file_is_neither_replaced_nor_removed(tmp_path, once
     (tmp_path / "a").write_bytes(b"theirs")
     with pytest.raises(InputError, match="did not write it"):
         folder.write("a", b"new")
-    folder.discard("a")
+    folder.change({"a": None})
     assert (tmp_path / "a").read_bytes() == b"theirs"
 
 
@@ -54,8 +55,38 @@ def test_our_own_file_is_kept_once_it_is_an_input(tmp_path):
     folder = OutputFolder(tmp_path, [tmp_path / "sub" / ".." / "sub" / "a"])
     with pytest.raises(InputError, match="is an input"):
         folder.write("sub/a", b"new")
-    folder.discard("sub/a")
+    folder.change({"sub/a": None})
     assert (tmp_path / "sub/a").read_bytes() == b"ours"
+
+
+def test_results_change_together_or_are_listed_as_stale(tmp_path, monkeypatch):
+    def found():
+        return {path.name: path.read_bytes() for path in tmp_path.glob("?")}
+
+    old, new = dict.fromkeys("abc", b"old"), {"a": b"new", "b": bytes(5000), "c": None}
+    OutputFolder(tmp_path).publish(old)
+    with pytest.raises(InputError, match="Cannot write"), room_for(4000):
+        OutputFolder(tmp_path).publish(new)
+    assert (found(), OutputFolder(tmp_path).stale()) == (old, [])
+
+    def held_open(draft, path, replace=Path.replace):
+        if path.name == "b":
+            raise PermissionError(errno.EACCES, "In use")
+        replace(draft, path)
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="In use"):
+        patch.setattr(Path, "replace", held_open)
+        OutputFolder(tmp_path).publish(new)
+    assert OutputFolder(tmp_path).stale() == ["a", "b", "c"]
+    OutputFolder(tmp_path).publish(new)
+    assert found() | {"c": None} == new and not (tmp_path / "STALE.txt").exists()
+
+
+def test_a_file_that_a_power_cut_left_empty_is_replaced(tmp_path):
+    OutputFolder(tmp_path).write("a", b"ours")
+    (tmp_path / "a").write_bytes(b"")
+    OutputFolder(tmp_path).write("a", b"ours")
+    assert (tmp_path / "a").read_bytes() == b"ours"
 
 
 def test_a_file_cannot_be_the_folder(tmp_path):

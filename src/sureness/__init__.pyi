@@ -1,11 +1,11 @@
-from .api.demo import demo as demo
-from .api.demo import write_phantoms as write_phantoms
 from .api.evaluation import evaluate as evaluate
+from .api.evaluation import resamples as resamples
+from .api.evaluation import summarize as summarize
 from .api.evaluation_result import Evaluation as Evaluation
-from .api.external_models import resamples as resamples
-from .api.external_models import summarize as summarize
 from .api.extraction import extract_cohort as extract_cohort
+from .api.pipeline import demo as demo
 from .api.pipeline import run as run
+from .api.pipeline import write_phantoms as write_phantoms
 from .api.prediction import Model as Model
 from .api.prediction import load_model as load_model
 from .api.robustness import Robustness as Robustness

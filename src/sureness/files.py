@@ -1,12 +1,13 @@
-"""Writing files whole or not at all, and never over a file that is not ours."""
+"""Writing files whole and together or not at all, and never over a file that is not ours."""
 
 import hashlib
 import json
 import os
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,28 +16,59 @@ from sureness.errors import InputError
 
 DRAFTS = "." + "[0-9a-f]" * 12 + ".part"
 LOCK_PATIENCE_S = 3
+FEATURES, STALE = "features.csv", "STALE.txt"
+STALE_HEADING = "These files do not belong with the newest results in this folder:"
+
+Changes = Mapping[str, bytes | None]
+"""New content by file name, a relative path with forward slashes. None removes the file."""
 
 
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def file_hash(path: Path) -> str | None:
+    """None if there is no such file, or it cannot be read."""
+    with suppress(OSError), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """After a crash or on a full disk, `path` holds all the new content or all the old."""
-    draft = path.with_name(f".{secrets.token_hex(6)}.part")
+    write_together([(path, content)])
+
+
+def write_together(changes: Sequence[tuple[Path, bytes | None]], *, sync: bool = True) -> None:
+    """Draft every file first, so that a full disk changes none, and then put each in its place.
+
+    None removes a file. `sync` waits until the disk has each draft, in case the power fails.
+    """
+    drafts = [path.with_name(f".{secrets.token_hex(6)}.part") for path, _ in changes]
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        for (path, content), draft in zip(changes, drafts, strict=True):
+            if content is not None:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                _append(draft, content, sync=sync)
+        for (path, content), draft in zip(changes, drafts, strict=True):
+            if content is None:
+                path.unlink(missing_ok=True)
+            else:
+                draft.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        for draft in drafts:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _append(path: Path, content: bytes, *, sync: bool) -> None:
+    with path.open("ab") as file:
+        file.write(content)
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 @contextmanager
@@ -65,8 +97,7 @@ class OutputFolder:
 
     def __init__(self, path: Path, inputs: Iterable[Path] = ()) -> None:
         self.path = path
-        self.inputs = tuple(inputs)
-        self._protected = {source.resolve() for source in self.inputs}
+        self._protected = {source.resolve() for source in inputs}
         self._ledger = path / ".sureness" / "written.jsonl"
         self._lock = path / ".sureness" / "lock"
         self._ledger_bytes_read = 0
@@ -82,53 +113,97 @@ class OutputFolder:
     def reserved(self) -> Iterator[None]:
         """Refuse other runs for the length of this one, and clear what a killed one left."""
         with exclusive(self._lock, self.path):
-            for parent in {(self.path / name).parent for name in self.names()}:
+            for parent in {(self.path / name).parent for name in self.matching("*")}:
                 for draft in parent.glob(DRAFTS):
                     draft.unlink(missing_ok=True)
             yield
 
-    def names(self) -> list[str]:
-        """Every file that was ever written here, whether or not it still exists."""
+    def matching(self, *patterns: str) -> list[str]:
+        """Names that we ever wrote here, whether or not the files still exist."""
         self._catch_up()
-        return list(self._written)
+        return [name for name in self._written if any(fnmatchcase(name, p) for p in patterns)]
 
-    def holds(self, name: str) -> bool:
-        """Whether the file is there, exactly as we once wrote it."""
-        target = self.path / name
-        if not target.is_file():
-            return False
-        digest = file_hash(target)
+    def read(self, name: str) -> bytes | None:
+        """The file's content, if it is there exactly as we once wrote it."""
         self._catch_up()
-        return digest in self._written.get(name, ())
+        with suppress(OSError):
+            if name in self._written:
+                content = (self.path / name).read_bytes()
+                return content if digest(content) in self._written[name] else None
+        return None
 
     def check(self, *names: str) -> None:
         """Refuse now, before long work, if any of these files could not be written."""
         for name in names:
-            target = self.path / name
-            if target.resolve() in self._protected:
-                raise InputError(f"{target} is an input of this run. Choose another output folder.")
-            if target.exists() and not self.holds(name):
-                raise InputError(
-                    f"{target} exists, and sureness did not write it or it has been edited since. "
-                    "Move it, or choose another output folder."
-                )
+            if objection := self._objection(name):
+                raise InputError(f"{self.path / name} {objection}")
 
     def write(self, name: str, content: bytes) -> None:
-        """Write the file at `name`, a relative path with forward slashes."""
-        with exclusive(self._lock, self.path):
-            self.check(name)
-            self._record(name, hashlib.sha256(content).hexdigest())
-            write_whole(self.path / name, content)
+        self.change({name: content})
 
-    def discard(self, name: str) -> None:
-        """Remove a result that no longer applies, if it is ours."""
+    def change(self, changes: Changes) -> None:
+        """For the many files that can be made again: it does not wait for the disk to have them."""
+        with exclusive(self._lock, self.path):
+            self._commit(list(self._allowed(changes).items()), sync=False)
+
+    def publish(self, changes: Changes, stale: Collection[str] = ()) -> None:
+        """Change results that belong together, and keep STALE.txt true at every moment.
+
+        `stale` names files that no longer belong with them. One stays listed until it is replaced.
+        """
+
+        def notice(names: set[str]) -> bytes | None:
+            present = [n for n in sorted(names) if changes.get(n) or (self.path / n).exists()]
+            return "\n".join([STALE_HEADING, *present, ""]).encode() if present else None
+
+        with exclusive(self._lock, self.path):
+            self.check(STALE)
+            allowed = self._allowed(changes)
+            # While files are swapped, which a kill could cut short, any of them may be old.
+            doubtful = {*self.stale(), *changes}
+            during = notice(doubtful.union(stale))
+            after = notice(doubtful.difference(allowed).union(stale))
+            self._commit([(STALE, during), *allowed.items(), (STALE, after)], sync=True)
+
+    def stale(self) -> list[str]:
+        """The files that do not belong with the newest results."""
+        return (self.read(STALE) or b"").decode().splitlines()[1:]
+
+    def _objection(self, name: str) -> str | None:
+        """Why the file may be neither replaced nor removed."""
         target = self.path / name
-        if self.holds(name) and target.resolve() not in self._protected:
-            with exclusive(self._lock, self.path):
-                try:
-                    target.unlink(missing_ok=True)
-                except OSError as error:
-                    raise InputError(f"Cannot remove {target}: {error.strerror}.") from error
+        if not target.exists():
+            return None
+        if target.resolve() in self._protected:
+            return "is an input of this run. Choose another output folder."
+        self._catch_up()
+        # A power cut can leave a file of ours empty.
+        if name in self._written and file_hash(target) in {*self._written[name], digest(b"")}:
+            return None
+        return (
+            "exists, and sureness did not write it or it has been edited since. "
+            "Move it, or choose another output folder."
+        )
+
+    def _allowed(self, changes: Changes) -> Changes:
+        """A file that is not ours stops a write, and is passed over by a removal."""
+        self.check(*(name for name, content in changes.items() if content is not None))
+        return {n: c for n, c in changes.items() if c is not None or not self._objection(n)}
+
+    def _commit(self, steps: Sequence[tuple[str, bytes | None]], *, sync: bool) -> None:
+        # The ledger comes first, so that a crash never leaves a file of ours looking foreign.
+        self._catch_up()
+        entries = "".join(
+            "\n" + json.dumps({"name": name, "sha256": known})
+            for name, content in steps
+            if content is not None and (known := digest(content)) not in self._written.get(name, ())
+        )
+        try:
+            if entries:
+                _append(self._ledger, entries.encode(), sync=True)
+        except OSError as error:
+            raise InputError(f"Cannot write in {self.path}: {error.strerror}.") from error
+        write_together([(self.path / name, content) for name, content in steps], sync=sync)
 
     def _catch_up(self) -> None:
         """Read what was added to the ledger since the last look, by us or by another run."""
@@ -142,16 +217,3 @@ class OutputFolder:
                 with suppress(ValueError):  # a full disk can cut a line short
                     entry = json.loads(line)
                     self._written[entry["name"]].add(entry["sha256"])
-
-    def _record(self, name: str, digest: str) -> None:
-        # The record comes first, so that a crash never leaves a file of ours looking foreign.
-        self._catch_up()
-        if digest in self._written.get(name, ()):
-            return
-        try:
-            with self._ledger.open("ab") as ledger:
-                ledger.write(b"\n" + json.dumps({"name": name, "sha256": digest}).encode())
-                ledger.flush()
-                os.fsync(ledger.fileno())
-        except OSError as error:
-            raise InputError(f"Cannot write in {self.path}: {error.strerror}.") from error

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from hashlib import sha256
 from xml.etree import ElementTree
 
 import numpy as np
@@ -43,7 +44,9 @@ def test_the_folder_holds_what_the_interface_promises(tmp_path, capsys):
     in_python = sureness.evaluate(table, table.dx == "malignant", n_resamples=50).lesions
     np.testing.assert_allclose(lesions[columns], in_python[columns], rtol=1e-13)
     assert summary["format"] == 1 and summary["validation"]["external"]
-    assert [entry["name"] for entry in summary["inputs"]] == ["table.csv", "new.csv"]
+    hashes = [sha256((tmp_path / n).read_bytes()).hexdigest() for n in ("table.csv", "new.csv")]
+    assert [entry["sha256"] for entry in summary["inputs"]] == hashes
+    assert summary["settings"]["classifiers"] == "lda,svm"
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert page.count("not a medical device") == 1
     assert not re.search(r'(src|href)="(?!data:|#)', page)

@@ -43,7 +43,7 @@ def test_the_status_is_1_when_a_lesion_fails(tmp_path, capsys, worked_on, n_good
     (row,) = write_studies(tmp_path, 1)
     rows = [row] * n_good + [row | {"id": "bad\x1b", "study": "lost"}]
     assert extract(write_manifest(tmp_path, rows), tmp_path / "out") == 1
-    assert r"Failed, bad\x1b: lost does not exist" in capsys.readouterr().err
+    assert rf"Failed, bad\x1b: {tmp_path / 'lost'} does not exist" in capsys.readouterr().err
     assert f"Measured: {n_good} of" in (tmp_path / "out/report.html").read_text("utf-8")
 
 

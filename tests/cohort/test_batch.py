@@ -9,14 +9,22 @@ from itertools import count
 
 import pytest
 
-from sureness import InputError, extract_cohort
+from sureness import InputError, extract_cohort, recipe
 from sureness.cohort.batch import measure_cohort
 from sureness.cohort.manifest import read_manifest
 from sureness.cohort.measuring import DEFAULTS
 from sureness.cohort.store import LesionStore
 from sureness.files import OutputFolder
+from sureness.parallel import as_finished
 from sureness.readers import volume_source
-from tests.cohort.cohorts import contents, phantom, write_manifest, write_studies
+from tests.cohort.cohorts import (
+    contents,
+    phantom,
+    seed_cells,
+    write_manifest,
+    write_seed_file,
+    write_studies,
+)
 from tests.readers.writers import write_nifti
 
 
@@ -42,7 +50,7 @@ def test_bad_files_fail_their_own_lesions(tmp_path, rows, worked_on):
     rows += [rows[1] | {"id": "lost", "study": "lost"}, rows[1] | {"id": "far", "seed_l": 900}]
     table = extract_cohort(write_manifest(tmp_path, rows)).set_index("id")
     assert table["status"].tolist() == ["failed", "ok", "ok", "failed", "failed"]
-    assert table["notes"]["c0"].startswith("s0.nii is cut short")
+    assert table["notes"]["c0"].startswith("[study] is cut short")
     assert "outside the image" in table["notes"]["far"]
 
 
@@ -81,7 +89,8 @@ def test_only_what_is_missing_or_changed_is_done_again(tmp_path, rows, run):
     del rows[1]
     assert run() == []
     run("unbroken")
-    assert contents(out) == contents(tmp_path / "unbroken")
+    current = {name: data for name, data in contents(out).items() if "stale/" not in name}
+    assert current == contents(tmp_path / "unbroken")
     assert run(grey_levels=16) == ["c0", "c2"]
 
 
@@ -94,7 +103,55 @@ def test_a_failure_is_tried_again(tmp_path, run):
     assert run() == []
 
 
-@pytest.mark.parametrize("n_writes", [0, 1, 7, 11, 19, 21])
+def test_another_recipe_is_measured_again(run, monkeypatch):
+    run()
+    monkeypatch.setattr(recipe, "DEFINITIONS", recipe.DEFINITIONS + 1)
+    assert run() == ["c0", "c1", "c2"]
+
+
+@pytest.mark.parametrize("options", [{}, {"grey_levels": 8}], ids=["same", "other settings"])
+@pytest.mark.parametrize("absent", [["s1.nii"], ["s0.nii", "s1.nii", "s2.nii"], ["seed.fcsv"]])
+def test_files_that_are_away_cost_no_result(tmp_path, rows, run, absent, options):
+    write_seed_file(tmp_path / "seed.fcsv", phantom(0).seed_ras)
+    rows[0] |= dict.fromkeys(seed_cells(0), "") | {"seed_file": "seed.fcsv"}
+    run()
+    before = contents(tmp_path / "out")
+    for name in absent:
+        (tmp_path / name).rename(tmp_path / f"{name}.away")
+    with pytest.raises(InputError, match=f"{absent[0]} cannot be found"):
+        run(**options)
+    assert contents(tmp_path / "out") == before
+
+
+def test_studies_that_go_away_during_the_work_cost_no_result(tmp_path, run, monkeypatch):
+    def unmount(function, studies, **options):
+        (tmp_path / "s2.nii").unlink()
+        return as_finished(function, studies, n_jobs=1)
+
+    run()
+    before = contents(tmp_path / "out")
+    monkeypatch.setattr("sureness.cohort.batch.as_finished", unmount)
+    with pytest.raises(InputError, match="cannot be found"):
+        run(grey_levels=8)
+    after = contents(tmp_path / "out")
+    assert b"features.csv" in after.pop("STALE.txt")
+    assert after == before
+
+
+def test_the_mask_of_a_lesion_that_fails_or_leaves_is_set_aside(tmp_path, rows, run):
+    run()
+    before, whole = contents(tmp_path / "out"), list(rows)
+    rows[:] = [rows[0], rows[1] | {"seed_l": 900}]
+    run()
+    after = contents(tmp_path / "out")
+    for name in ("masks/c1.nii.gz", "masks/c2.nii.gz", "overlays/c2.png", "features.csv"):
+        assert after[f"stale/{name}"] == before[name] != after.get(name)
+    rows[:] = whole
+    run()
+    assert contents(tmp_path / "out") == before | {"stale/features.csv": before["features.csv"]}
+
+
+@pytest.mark.parametrize("n_writes", range(7))
 def test_wherever_the_disk_fills_files_are_whole_and_the_run_resumes(
     tmp_path, run, monkeypatch, n_writes
 ):
@@ -111,7 +168,7 @@ def test_wherever_the_disk_fills_files_are_whole_and_the_run_resumes(
         with pytest.raises(InputError, match="No space left"):
             run()
     assert contents(tmp_path / "out").items() < unbroken.items()
-    assert len(run()) == 3 - n_writes // 6
+    assert len(run()) == max(0, 3 - n_writes)
     assert contents(tmp_path / "out") == unbroken
 
 

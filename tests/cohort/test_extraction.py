@@ -112,7 +112,7 @@ def test_the_folder_holds_the_table_masks_overlays_and_summary_and_no_identity(t
     assert_array_equal(mask.dataobj, sureness.segment(read, seed_ras=phantom(1).seed_ras).mask)
     summary = json.loads((out / "summary.json").read_bytes())
     assert summary["extraction"]["lesions"]["ok"] == summary["format"] == 1
-    assert [source["name"] for source in summary["inputs"]] == ["manifest.csv"]
+    assert [source["name"] for source in summary["inputs"]] == ["[input 1]"]
     assert {"overlays/007.png", "report.html"} < set(contents(out))
     assert not [
         path for path in out.rglob("*.*") if path.is_file() and b"Secret" in path.read_bytes()

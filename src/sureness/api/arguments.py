@@ -1,6 +1,7 @@
-"""What the public analyses do alike with their Python arguments."""
+"""What the analyses do alike with their arguments."""
 
-from numbers import Integral
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,40 +9,81 @@ from numpy.typing import ArrayLike
 
 from sureness.catalogue import ACQUISITION_COLUMNS
 from sureness.errors import InputError
-from sureness.progress import console
+from sureness.progress import say, say_notes
 from sureness.tables.dataset import NOT_USED, Dataset, by_reason
 from sureness.tables.names import require_column
-from sureness.wording import listed
+from sureness.wording import name_some
 
 Rng = int | np.random.Generator | None
 Category = str | ArrayLike
 """One value a lesion, or the name of the column of X that holds them."""
 
-
-def seed_from(rng: Rng) -> int:
-    """A whole number that can be saved with the results, and repeats them."""
-    if isinstance(rng, Integral):
-        return int(rng)
-    return int(np.random.default_rng(rng).integers(2**31))
+_MOST_NAMES = 6
+_OUR_COLUMNS = ("status", "notes", "recipe", "motion_mm", *ACQUISITION_COLUMNS)
+"""Which nobody takes for features."""
 
 
-def named_values(X: object, given: Category, default_name: str) -> tuple[str, ArrayLike]:
-    """The name under which a category is reported, and its values."""
+def values_of(X: object, given: Category | None) -> Any:
     if not isinstance(given, str):
-        name = getattr(given, "name", None)
-        return name if isinstance(name, str) else default_name, given
+        return given
     if not isinstance(X, pd.DataFrame):
         raise InputError(f"X has no column names, so {given!r} is none. Give a value a lesion.")
-    return given, X[require_column(X, given, "X")]
+    return X[require_column(X, given, "X")]
 
 
-def announce(dataset: Dataset) -> None:
-    """Say on standard error which rows and columns an analysis leaves out."""
-    ours = ("status", "notes", *ACQUISITION_COLUMNS)  # which nobody takes for features
-    unused = [(n, r) for n, r in dataset.roles.items() if r.startswith(NOT_USED) and n not in ours]
-    for role, names in by_reason(unused).items():
-        console.print(f"Columns {role}: {listed(names)}.")
-    for reason, ids in dataset.left_out_by_reason().items():
-        console.print(f"Left out, {reason}: {listed(ids)}.")
-    for note in dataset.notes:
-        console.print(note)
+def name_categories(
+    X: object, given: Iterable[tuple[str, Category | None]]
+) -> tuple[dict[str, Any], list[str | None]]:
+    """The categories' values by name, and the name of each one given, in order.
+
+    Each comes with a name for when it has none. Two share a name only if they share their values.
+    """
+    categories: dict[str, Any] = {}
+    names: list[str | None] = []
+    for default, category in given:
+        if category is None:
+            names.append(None)
+            continue
+        values = values_of(X, category)
+        own = category if isinstance(category, str) else getattr(category, "name", None)
+        name = own if isinstance(own, str) else default
+        while name in categories and not _same(values, categories[name]):
+            name += " (2)"
+        categories[name] = values
+        names.append(name)
+    return categories, names
+
+
+def announce(dataset: Dataset, *, in_full: bool = False) -> None:
+    """Say on standard error which rows and columns are left out and, `in_full`, which are used."""
+    roles = dataset.columns_by_role()
+    if in_full:
+        about = dataset.summary()
+        patients = f" of {about['n_groups']:,} patients" if about["n_groups"] else ""
+        classes = (
+            f"{about['n_' + side]:,} {side}" + ("" if about[side] == side else f" ({about[side]})")
+            for side in ("positive", "negative")
+        )
+        say(f"{about['n_lesions']:,} lesions{patients}: {', '.join(classes)}")
+        gaps = [entry for entry in about["missing"] if entry["missing_values"]]
+        roles["missing values"] = [
+            f"{e['missing_values']:,} in {e['by']} {e['level']}" for e in gaps
+        ]
+        say(*(f"  {role}: {_some(names)}" for role, names in roles.items() if names))
+    else:
+        unused = ((n, r) for n, r in dataset.roles.items() if r.startswith(NOT_USED))
+        roles = by_reason((name, role) for name, role in unused if name not in _OUR_COLUMNS)
+        say(*(f"Columns {role}: {_some(names)}" for role, names in roles.items()))
+    reasons = list(dataset.left_out_by_reason().items())
+    if others := [name for _, ids in reasons[_MOST_NAMES:] for name in ids]:
+        reasons[_MOST_NAMES:] = [("for other reasons", others)]
+    say(*(f"Left out, {reason}: {_some(ids)}" for reason, ids in reasons))
+    say_notes(dataset.notes)
+
+
+def _some(names: Sequence[str]) -> str:
+    return name_some((name[:80] for name in names), _MOST_NAMES)
+
+
+def _same(a: Any, b: Any) -> bool:
+    return pd.Index(np.ravel(a)).equals(pd.Index(np.ravel(b)))

@@ -1,59 +1,69 @@
-"""The sureness paper: train classifiers on shared resamples, and analyse their outputs."""
+"""The sureness paper: classifiers' outputs on shared resamples, from here or from elsewhere."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sureness.api.arguments import Category, Rng, announce, named_values, seed_from
+from sureness.api.arguments import Category, Rng, announce, name_categories, values_of
 from sureness.api.evaluation_result import Evaluation
-from sureness.api.prediction import Lesions
+from sureness.api.prediction import Lesions, Predictions, load_model
+from sureness.api.saving import FORMAT, json_bytes, reserve, save_named
+from sureness.errors import InputError
+from sureness.evaluation.bootstrap import Bootstrap
 from sureness.evaluation.fitting.experiment import run_bootstrap
 from sureness.evaluation.measures.analysis import analyse
+from sureness.evaluation.stored.external import restate
+from sureness.evaluation.stored.long_table import read_long_table, resample_table
+from sureness.evaluation.stored.outputs import read_outputs
+from sureness.progress import say_notes
 from sureness.settings import (
     Columns,
     EvaluationSettings,
     OutputPrevalence,
-    ThresholdRule,
+    Resampling,
+    SummarySettings,
+    Workers,
     name_classifiers,
     name_prevalences,
 )
+from sureness.settings.keywords import settings_from, takes
 from sureness.tables.cells import to_levels
 from sureness.tables.choosing import Choice
 from sureness.tables.dataset import Dataset, NewLesions
-from sureness.tables.loading import dataset_from_arrays, load_new_lesions
+from sureness.tables.loading import dataset_from_arrays, load_dataset, load_new_lesions
 from sureness.tables.names import find_column
 from sureness.tables.reading import read_table
+from sureness.tables.writing import csv_bytes
 
-DEFAULTS = EvaluationSettings()
 
-
+@takes(EvaluationSettings)
 def evaluate(
     X: pd.DataFrame | ArrayLike,
     y: ArrayLike,
-    classifiers: str | Sequence[Any] | Mapping[str, Any] = DEFAULTS.classifiers,
-    n_resamples: int = DEFAULTS.resamples,
+    classifiers: str | Sequence[Any] | Mapping[str, Any] = EvaluationSettings.classifiers,
+    n_resamples: int = Resampling.resamples,
     groups: Category | None = None,
-    rng: Rng = DEFAULTS.random_seed,
-    n_jobs: int = -1,
+    rng: Rng = Resampling.random_seed,
+    n_jobs: int = Workers.jobs,
     *,
     ids: Category | None = None,
     features: Choice = None,
     exclude: Choice = None,
-    target_sensitivity: float = DEFAULTS.target_sensitivity,
-    threshold_from: ThresholdRule = DEFAULTS.threshold_from,
-    prevalence: float | None = None,
     output_prevalence: OutputPrevalence = None,
     subgroup: Category | None = None,
     condition: Category | None = None,
-    size_features: str | Sequence[str] | None = None,
     predict: Lesions | None = None,
-    save_outputs: bool = False,
+    **options: Any,
 ) -> Evaluation:
     """Measure how well classifiers do, and how sure each is of each lesion, by the bootstrap.
+
+    `groups`, `ids`, `subgroup` and `condition` each take a value for each lesion, or the name of a
+    column of `X`.
 
     Parameters
     ----------
@@ -65,82 +75,77 @@ def evaluate(
     classifiers
         Names (lda, svm, logistic, rbf-svm, forest), or a mapping of names to those or to any
         scikit-learn classifiers or pipelines.
-    n_resamples
-        Number of bootstrap resamples, which all classifiers share.
     groups
-        Each lesion's patient, or the column of X that holds it. Patients are then drawn whole.
-    rng
-        A random seed or generator.
-    n_jobs
-        Cores to use; -1 is all. The results do not depend on it.
+        Each lesion's patient. Patients are then drawn whole.
     ids
         Each lesion's identifier. By default a column named "id", X's index, or the row number.
-    features, exclude
-        Columns to use and to leave out: names, globs, presets or a file of names.
-    target_sensitivity
-        Sensitivity at which each resample sets its threshold.
-    threshold_from
-        "out-of-fold", or "training" for the paper's rule.
-    prevalence
-        Prevalence at which outputs are stated. By default the cohort's.
     output_prevalence
         Prevalence built into your own estimators' probabilities, for all or by name, such as 0.5
         with balanced class weights. By default that of the training set.
-    subgroup, condition
-        Categories by which AUC and sureness are broken down: a value a lesion, or a column of X.
-    size_features
-        Columns for the size-only baseline. By default S1 to S4, if present.
     predict
-        New lesions, which every classifier scores as it is fitted. See `predictions`.
-    save_outputs
-        Whether `save` also writes outputs.npz.
+        New lesions, which every classifier scores as it is fitted. See `Evaluation.predictions`.
+
+    Returns
+    -------
+    Evaluation
+        Each classifier's AUC and each lesion's sureness, with plots, the model and `save`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> y = np.repeat([0, 1], 30)
+    >>> X = np.random.default_rng(0).normal(y[:, None], size=(60, 3))
+    >>> result = sureness.evaluate(X, y, "lda", n_resamples=200)
+    >>> bool(result.lesions["lda_sureness"].between(0, 1).all())
+    True
     """
-    given = {"groups": groups, "ids": ids, "subgroup": subgroup, "condition": condition}
-    named = {key: named_values(X, v, key) for key, v in given.items() if v is not None}
-    names = {key: name for key, (name, _) in named.items()}
-    values = {key: column for key, (_, column) in named.items()}
-    if "subgroup" in names and names["subgroup"] == names.get("condition"):
-        names["subgroup"] += " (subgroup)"  # the values may differ, so each needs its own name
-    settings = EvaluationSettings(
-        resamples=n_resamples,
-        random_seed=seed_from(rng),
-        target_sensitivity=target_sensitivity,
-        threshold_from=threshold_from,
-        prevalence=prevalence,
-        subgroup=names.get("subgroup"),
-        condition=names.get("condition"),
-        size_features=size_features,
-        save_outputs=save_outputs,
-    )
+    categories, names = name_categories(X, [("subgroup", subgroup), ("condition", condition)])
+    options |= {"n_resamples": n_resamples, "rng": rng, "subgroup": names[0], "condition": names[1]}
+    settings = settings_from(EvaluationSettings, options)
     dataset = dataset_from_arrays(
         X,
         y,
-        groups=values.get("groups"),
-        ids=values.get("ids"),
-        categories={names[key]: values[key] for key in ("subgroup", "condition") if key in named},
+        groups=values_of(X, groups),
+        ids=values_of(X, ids),
+        categories=categories,
         features=features,
         exclude=exclude,
     )
     announce(dataset)
     new = None if predict is None else load_new_lesions(predict, list(dataset.features))
-    return evaluate_dataset(
-        dataset,
-        settings,
-        classifiers=classifiers,
-        output_prevalence=output_prevalence,
-        new_lesions=new,
-        n_jobs=n_jobs,
-    )
+    return evaluate_dataset(dataset, settings, n_jobs, new, classifiers, output_prevalence)
+
+
+def evaluate_table(
+    table: Path,
+    out: Path,
+    columns: Columns,
+    settings: EvaluationSettings,
+    predict: Path | None = None,
+    *,
+    report: bool,
+    n_jobs: int,
+    banner: str | None = None,
+) -> Evaluation:
+    """As `sureness evaluate`: from a table to a folder of results."""
+    dataset = load_dataset(table, columns, categories=settings.categories)
+    announce(dataset, in_full=True)
+    new = _load_for_prediction(predict, dataset, columns) if predict else None
+    say_notes(new.notes if new else ())
+    planned = evaluation_files(settings, predicts=new is not None)
+    with reserve(out, _sources(dataset, new), planned, report=report) as folder:
+        result = evaluate_dataset(dataset, settings, n_jobs, new)
+        folder.save([result], banner)
+    return result
 
 
 def evaluate_dataset(
     dataset: Dataset,
     settings: EvaluationSettings,
-    *,
+    n_jobs: int,
+    new: NewLesions | None = None,
     classifiers: str | Sequence[Any] | Mapping[str, Any] | None = None,
     output_prevalence: OutputPrevalence = None,
-    new_lesions: NewLesions | None = None,
-    n_jobs: int = -1,
 ) -> Evaluation:
     """`classifiers` replaces those that the settings name."""
     named = name_classifiers(settings.classifiers if classifiers is None else classifiers)
@@ -150,14 +155,167 @@ def evaluate_dataset(
         named,
         settings,
         output_prevalence=name_prevalences(output_prevalence, list(named)),
-        new_features=new_lesions.features.to_numpy(float) if new_lesions else None,
+        new_features=new.features.to_numpy(float) if new else None,
         n_jobs=n_jobs,
     )
-    sources: tuple[Path, ...] = (*dataset.sources, *(new_lesions.sources if new_lesions else ()))
-    return Evaluation(analyse(bootstrap, settings, n_jobs), dataset, new_lesions, sources)
+    return Evaluation(analyse(bootstrap, settings, n_jobs), dataset, new, _sources(dataset, new))
 
 
-def load_for_prediction(table: Path, dataset: Dataset, columns: Columns) -> NewLesions:
+def evaluation_files(
+    settings: EvaluationSettings, *, trains: bool = True, predicts: bool = False
+) -> dict[str, list[str]]:
+    written = {
+        "lesions.csv": True,
+        "instability.csv": True,
+        "tiers.csv": len(settings.classifiers) > 1,
+        "subgroups.csv": settings.subgroup,
+        "conditions.csv": settings.condition,
+        "model.npz": trains,
+        "outputs.npz": settings.save_outputs,
+        "predictions.csv": predicts,
+    }
+    return {Evaluation.kind: [name for name in written if written[name]]}
+
+
+def predict_table(model: Path, table: Path, out: Path, **columns: Any) -> tuple[Predictions, int]:
+    """As `sureness predict`. Also gives the number of lesions that could not be scored."""
+    trained = load_model(model)
+    new = load_new_lesions(table, trained.features, **columns)
+    say_notes(new.notes)
+    scored = trained.score(new)
+    found = scored.validation and {"format": FORMAT, "validation": scored.validation.record()}
+    files = {
+        out: (csv_bytes(scored.table), r"id,.*_output,.*,notes\s"),
+        out.with_suffix(".validation.json"): (
+            json_bytes(found) if found else None,
+            r'{\s+"format": \d+,\s+"validation"',
+        ),
+    }
+    save_named(files, [model, *new.sources])
+    return scored, sum(bool(why) and not why.startswith("rejected") for why in new.unmeasured)
+
+
+@takes()
+def resamples(
+    y: ArrayLike,
+    n_resamples: int = Resampling.resamples,
+    groups: ArrayLike | None = None,
+    rng: Rng = Resampling.random_seed,
+    *,
+    ids: ArrayLike | None = None,
+) -> pd.DataFrame:
+    """The resamples that `evaluate` would draw, to train a model elsewhere.
+
+    Parameters
+    ----------
+    y
+        True or 1 for each positive lesion.
+    groups
+        Each lesion's patient. Patients are then drawn whole.
+    ids
+        Each lesion's identifier. By default the row number.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each lesion in each resample. `count` is the times drawn, 0 for a test case.
+        `fold` keeps copies together in any inner cross-validation. Resample -1 is all the lesions,
+        for the full-data model.
+
+    Examples
+    --------
+    >>> draws = sureness.resamples([0] * 10 + [1] * 10, n_resamples=3)
+    >>> draws.groupby("resample")["count"].sum().to_dict()
+    {-1: 20, 0: 20, 1: 20, 2: 20}
+    """
+    settings = settings_from(Resampling, {"n_resamples": n_resamples, "rng": rng})
+    dataset = dataset_from_arrays(np.zeros((np.size(y), 1)), y, groups=groups, ids=ids)
+    return resample_table(dataset, settings.resamples, settings.random_seed)
+
+
+def write_resamples(table: Path, out: Path, columns: Columns, settings: Resampling) -> None:
+    """As `sureness resamples`."""
+    dataset = load_dataset(table, columns, need_features=False)
+    announce(dataset, in_full=True)
+    rows = resample_table(dataset, settings.resamples, settings.random_seed)
+    save_named({out: (csv_bytes(rows), rf"{','.join(rows)}\s")}, dataset.sources)
+
+
+@takes(SummarySettings)
+def summarize(
+    outputs: pd.DataFrame | Path | str, *, n_jobs: int = Workers.jobs, **options: Any
+) -> Evaluation:
+    """The analysis of `evaluate`, from outputs that were computed elsewhere.
+
+    Parameters
+    ----------
+    outputs
+        An outputs.npz, or a long table with the columns classifier, resample, id, label, output,
+        count and optionally threshold.
+
+    Returns
+    -------
+    Evaluation
+        As from `evaluate`, but with no model.
+
+    Examples
+    --------
+    >>> draws = sureness.resamples([0] * 10 + [1] * 10, n_resamples=50)
+    >>> outputs = draws.assign(classifier="mine", label=draws["id"].astype(int) > 10)
+    >>> outputs["output"] = 0.25 + outputs["label"] / 2  # the same in every resample
+    >>> sureness.summarize(outputs).lesions["mine_sureness"].unique().tolist()
+    [1.0]
+    """
+    source = outputs if isinstance(outputs, pd.DataFrame) else Path(outputs)
+    bootstrap, settings = _read_outputs(source, settings_from(SummarySettings, options))
+    sources = (source,) if isinstance(source, Path) else ()
+    return Evaluation(analyse(bootstrap, settings, n_jobs), sources=sources)
+
+
+def summarize_file(
+    outputs: Path, out: Path, asked: SummarySettings, *, report: bool, n_jobs: int
+) -> Evaluation:
+    """As `sureness summarize`."""
+    bootstrap, settings = _read_outputs(outputs, asked)
+    with reserve(out, [outputs], evaluation_files(settings, trains=False), report=report) as folder:
+        result = Evaluation(analyse(bootstrap, settings, n_jobs), sources=(outputs,))
+        folder.save([result])
+    return result
+
+
+def _read_outputs(
+    source: pd.DataFrame | Path, asked: SummarySettings
+) -> tuple[Bootstrap, EvaluationSettings]:
+    columns = list(dict.fromkeys(filter(None, (asked.subgroup, asked.condition))))
+    if isinstance(source, Path) and source.suffix.lower() == ".npz":
+        bootstrap, saved = read_outputs(source, asked.positive, asked.negative)
+    else:
+        bootstrap, saved = read_long_table(source, asked.positive, asked.negative, columns), None
+    if absent := [column for column in columns if column not in bootstrap.categories]:
+        raise InputError(f"{source} has no values of {absent[0]!r}. Give them in a long table.")
+    usual = saved or EvaluationSettings()
+    settings = replace(
+        usual,
+        classifiers=tuple(bootstrap.outputs),
+        resamples=len(bootstrap.counts),
+        save_outputs=False,
+        **{n: value for n, value in vars(asked).items() if n in vars(usual) and value is not None},
+    )
+    new_target = asked.target_sensitivity not in (None, saved and saved.target_sensitivity)
+    bootstrap = restate(
+        bootstrap,
+        settings,
+        name_prevalences(asked.output_prevalence, list(bootstrap.outputs)),
+        training_rule_only=new_target or (asked.threshold_from == "training" and not saved),
+    )
+    return bootstrap, settings
+
+
+def _sources(dataset: Dataset, new: NewLesions | None) -> tuple[Path, ...]:
+    return (*dataset.sources, *(new.sources if new else ()))
+
+
+def _load_for_prediction(table: Path, dataset: Dataset, columns: Columns) -> NewLesions:
     """New lesions, with their classes if the table has a label column that is filled in."""
     frame = read_table(table, list(dataset.features))
     id_column = columns.id and find_column(frame, columns.id)

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from sureness.api.prediction import Lesions, Model, Predictions
-from sureness.api.saving import save_results
+from sureness.api.saving import save
 from sureness.errors import InputError
 from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.validation import Validation
 from sureness.evaluation.stored.model import StoredModel, check_recipes, model_bytes
 from sureness.evaluation.stored.outputs import outputs_bytes
-from sureness.files import OutputFolder
 from sureness.plots import PlotMethod
 from sureness.report.evaluation import tables as tabulation
 from sureness.report.evaluation.findings import cautions, findings
@@ -53,13 +52,6 @@ class Evaluation:
     sources: tuple[Path, ...] = ()
 
     kind: ClassVar = "evaluation"
-    own_files: ClassVar[tuple[str, ...]] = (
-        *("lesions.csv", "instability.csv", "tiers.csv", "subgroups.csv", "conditions.csv"),
-        *("model.npz", "outputs.npz", "predictions.csv"),
-        *("figures/roc.*", "figures/repeatability-profiles.*", "figures/metric-curves.*"),
-        *("figures/calibration.*", "figures/*sureness-*", "figures/tiers-*"),
-        *("figures/feature-selection.*", "figures/subgroups.*", "figures/conditions.*"),
-    )
 
     plot_roc = PlotMethod("evaluation")
     plot_metric_curves = PlotMethod("evaluation")
@@ -153,7 +145,7 @@ class Evaluation:
         settings = self.analysis.settings
         settings = replace(settings, save_outputs=save_outputs or settings.save_outputs)
         result = replace(self, analysis=replace(self.analysis, settings=settings))
-        save_results(OutputFolder(Path(out), self.sources), [result], report=report)
+        save(out, result, self.sources, report=report)
 
     def files(self) -> dict[str, bytes]:
         names = ("lesions", "instability", "tiers", "subgroups", "conditions", "predictions")

@@ -1,37 +1,33 @@
 """From a manifest to the feature table, with masks and overlays."""
 
 from collections import Counter
-from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import pandas as pd
 
-from sureness.api.saving import save_results
+from sureness.api.saving import REPEAT_TABLES, reserve, save
 from sureness.cohort.batch import measure_cohort
 from sureness.cohort.manifest import Manifest, read_manifest
 from sureness.cohort.marks import apply_marks
-from sureness.cohort.measuring import DEFAULTS
 from sureness.cohort.records import Record
 from sureness.cohort.repeatability import SeedAgreement, seed_agreement
 from sureness.cohort.store import LesionStore
 from sureness.cohort.table import Carried, carried_columns, feature_table
-from sureness.files import OutputFolder
+from sureness.files import FEATURES, OutputFolder
 from sureness.plots.overlay import draw_overlay
-from sureness.progress import console
+from sureness.progress import say_notes
 from sureness.recipe import recipe_of
-from sureness.settings import ExtractionSettings
+from sureness.settings import ExtractionSettings, Workers
+from sureness.settings.keywords import settings_from, takes
 from sureness.tables.writing import csv_bytes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from sureness.report.page import Section
-
-FEATURES = "features.csv"
-REPEAT_TABLES = ("seed_repeats.csv", "seed_icc.csv")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +42,6 @@ class Extraction:
     """Where the masks and overlays are, if they were written."""
 
     kind: ClassVar = "extraction"
-    own_files: ClassVar[tuple[str, ...]] = (FEATURES, *REPEAT_TABLES, "figures/seed-agreement.*")
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -61,15 +56,6 @@ class Extraction:
     def notes(self) -> tuple[str, ...]:
         """About the cohort as a whole."""
         return self.carried.notes
-
-    @property
-    def failures(self) -> dict[str, str]:
-        """Why each lesion that failed did, by id."""
-        return {i: " ".join(r.notes) for i, r in self.records.items() if r.status == "failed"}
-
-    @property
-    def n_failed(self) -> int:
-        return self.counts["failed"]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -100,7 +86,7 @@ class Extraction:
 
     def save(self, out: Path | str, report: bool = True) -> None:
         """Write the tables and report. Masks and overlays stay where `extract` wrote them."""
-        save_results(OutputFolder(Path(out), self.manifest.sources), [self], report=report)
+        save(out, self, self.manifest.sources, report=report)
 
     def files(self) -> dict[str, bytes]:
         tables = {FEATURES: self.table}
@@ -111,7 +97,7 @@ class Extraction:
     def summary(self) -> dict[str, Any]:
         rules = Counter(record.time_rule for record in self.records.values() if record.time_rule)
         summary = {
-            "settings": asdict(self.settings),
+            "settings": self.settings.record(),
             "lesions": self.counts,
             "time_rules": rules,
             "notes": self.notes,
@@ -137,57 +123,7 @@ class Extraction:
         return self.overview().to_html(index=False) + self.table.to_html(index=False, max_rows=10)
 
 
-def extract(
-    manifest: Manifest | Path | str,
-    folder: OutputFolder | None = None,
-    settings: ExtractionSettings = DEFAULTS,
-    n_jobs: int = -1,
-    *,
-    labels: Path | None = None,
-    group: str | None = None,
-) -> Extraction:
-    """Measure the manifest's lesions with the workstation's marks.
-
-    Masks and overlays go into `folder` as they are made, and what is already there is reused.
-    """
-    rows = manifest if isinstance(manifest, Manifest) else read_manifest(manifest)
-    marked = apply_marks(rows)
-    carried = carried_columns(marked, labels, group)
-    store = LesionStore(folder, [case.id for case in marked.cases]) if folder else None
-    with folder.reserved() if folder else nullcontext():
-        if folder:
-            folder.protect(marked.sources)
-            folder.check(
-                FEATURES, "summary.json", *(REPEAT_TABLES if settings.seed_repeats else ())
-            )
-        records = measure_cohort(marked, store, settings, draw_overlay, n_jobs)
-    return Extraction(marked, settings, carried, records, store)
-
-
-def extract_to(
-    manifest: Path | str,
-    out: Path | str | None,
-    settings: ExtractionSettings,
-    *,
-    id: str | None = None,
-    group: str | None = None,
-    labels: Path | str | None = None,
-    report: bool = True,
-    n_jobs: int = -1,
-) -> Extraction:
-    """`extract`, and with `out`, the whole output folder."""
-    rows = read_manifest(manifest, id_column=id)
-    labels = Path(labels) if labels else None
-    if out is None:
-        return extract(rows, None, settings, n_jobs, labels=labels, group=group)
-    folder = OutputFolder(Path(out), [*rows.sources, *filter(None, [labels])])
-    with folder.reserved():
-        folder.check(*(["report.html"] if report else []))
-        extraction = extract(rows, folder, settings, n_jobs, labels=labels, group=group)
-        save_results(folder, [extraction], report=report)
-    return extraction
-
-
+@takes(ExtractionSettings)
 def extract_cohort(
     manifest: Path | str,
     out: Path | str | None = None,
@@ -195,14 +131,14 @@ def extract_cohort(
     id: str | None = None,
     group: str | None = None,
     labels: Path | str | None = None,
+    sheet: str | None = None,
     report: bool = True,
-    n_jobs: int = -1,
-    **settings: Any,
+    n_jobs: int = Workers.jobs,
+    **options: Any,
 ) -> pd.DataFrame:
     """Segment each lesion of a manifest, and compute its 38 features.
 
-    A lesion that fails has the status "failed" and its reason in `notes`. Studies are spread over
-    processes, or over a Dask cluster while a client is active.
+    Studies are spread over processes, or over a Dask cluster while a client is active.
 
     Parameters
     ----------
@@ -210,24 +146,71 @@ def extract_cohort(
         A CSV or xlsx file with one row a lesion.
     out
         A folder for the table, masks, overlays and report. A second run resumes from it.
-    id
-        The column that identifies each lesion, if it is not named "id".
-    group
-        The column that identifies the patient, if its name does not say so.
-    labels
-        A second table whose columns are joined by identifier.
-    report
-        Whether `out` gets a report.
-    n_jobs
-        Cores to use; -1 is all.
-    **settings
-        `min_enhancement`, `seed_repeats`, `random_seed`, `grey_levels`, `quantisation` and
-        `native_grid`, as in `sureness extract`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As features.csv. A lesion that fails has the status "failed", and its reason in `notes`.
+
+    Examples
+    --------
+    >>> table = sureness.extract_cohort(sureness.write_phantoms("phantoms", 1))
+    >>> table[["id", "status"]].values.tolist()
+    [['phantom-001', 'ok']]
     """
-    chosen = ExtractionSettings(**settings)
-    extraction = extract_to(
-        manifest, out, chosen, id=id, group=group, labels=labels, report=report, n_jobs=n_jobs
-    )
-    for note in extraction.notes:
-        console.print(note)
-    return extraction.table
+    settings = settings_from(ExtractionSettings, options)
+    cohort = read_cohort(manifest, id=id, group=group, labels=labels, sheet=sheet)
+    return extract_to(out, cohort, settings, report=report, n_jobs=n_jobs).table
+
+
+class Cohort(NamedTuple):
+    """A manifest with the workstation's marks, and the user's columns for the feature table."""
+
+    manifest: Manifest
+    carried: Carried
+    sources: tuple[Path, ...]
+
+
+def read_cohort(
+    manifest: Path | str,
+    *,
+    id: str | None,
+    group: str | None,
+    labels: Path | str | None,
+    sheet: str | None,
+) -> Cohort:
+    marked = apply_marks(read_manifest(manifest, id_column=id))
+    labels = Path(labels) if labels else None
+    carried = carried_columns(marked, labels, group)
+    say_notes(carried.notes)
+    return Cohort(marked, carried, (*marked.sources, *filter(None, [labels])))
+
+
+def extract_to(
+    out: Path | str | None,
+    cohort: Cohort,
+    settings: ExtractionSettings,
+    *,
+    report: bool,
+    n_jobs: int,
+) -> Extraction:
+    """As `sureness extract`. Without `out`, nothing is written."""
+    if out is None:
+        return extract(cohort, None, settings, n_jobs)
+    with reserve(out, cohort.sources, extraction_files(settings), report=report) as folder:
+        extraction = extract(cohort, folder, settings, n_jobs)
+        folder.save([extraction])
+    return extraction
+
+
+def extract(
+    cohort: Cohort, folder: OutputFolder | None, settings: ExtractionSettings, n_jobs: int
+) -> Extraction:
+    """Masks and overlays go into `folder` as they are made, and what is already there is reused."""
+    store = LesionStore(folder, [case.id for case in cohort.manifest.cases]) if folder else None
+    records = measure_cohort(cohort.manifest, store, settings, draw_overlay, n_jobs)
+    return Extraction(cohort.manifest, settings, cohort.carried, records, store)
+
+
+def extraction_files(settings: ExtractionSettings) -> dict[str, list[str]]:
+    return {Extraction.kind: [FEATURES, *(REPEAT_TABLES if settings.seed_repeats else ())]}

@@ -6,30 +6,44 @@ from typing import Any
 
 import pandas as pd
 
-from sureness.api.arguments import Rng, seed_from
-from sureness.api.evaluation import evaluate_dataset
+from sureness.api.arguments import Rng, announce
+from sureness.api.evaluation import evaluate_dataset, evaluate_table, evaluation_files
 from sureness.api.evaluation_result import Evaluation
-from sureness.api.extraction import Extraction, extract
-from sureness.api.robustness import Robustness, assess_dataset, load_conditions
-from sureness.api.saving import Saveable, save_results
+from sureness.api.extraction import Cohort, Extraction, extract, extraction_files, read_cohort
+from sureness.api.robustness import TESTED_BY_DEFAULT, Robustness
+from sureness.api.saving import ROBUSTNESS_FILES, Result, reserve
 from sureness.catalogue import ACQUISITION_COLUMNS
 from sureness.classifiers.names import describe_classifier
-from sureness.cohort.manifest import Manifest, read_manifest
-from sureness.cohort.marks import apply_marks
-from sureness.cohort.table import carried_columns
 from sureness.errors import InputError
 from sureness.files import OutputFolder
+from sureness.phantoms.cohort import write_cohort
+from sureness.robustness.analysis import analyse
 from sureness.settings import (
+    DEMO_FOLDER,
     Columns,
+    DemoSettings,
     EvaluationSettings,
     ExtractionSettings,
     PipelineSettings,
     RobustnessSettings,
+    Workers,
     name_classifiers,
 )
+from sureness.settings.keywords import settings_from, takes
 from sureness.tables.labels import read_classes
 from sureness.tables.loading import load_dataset
 from sureness.tables.names import find_column, require_column
+from sureness.tables.writing import csv_bytes
+
+DIAGNOSIS = Columns(label="diagnosis", positive="malignant")
+SYNTHETIC = (
+    "These data are synthetic: generated phantoms, not patients. The report shows what the "
+    "software does, and nothing about breast cancer."
+)
+CYTOLOGY = (
+    "These data are not MRI: they are the Wisconsin Diagnostic Breast Cancer measurements of cell "
+    "nuclei (Wolberg, Street and Mangasarian), as scikit-learn ships them."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +55,7 @@ class Run:
     robustness: Robustness | None = None
 
     @property
-    def steps(self) -> list[Saveable]:
+    def steps(self) -> list[Result]:
         """In the order of the report, where the answer comes before the masks."""
         return [step for step in (self.evaluation, self.robustness, self.extraction) if step]
 
@@ -52,41 +66,42 @@ class Run:
         return "".join(step._repr_html_() for step in vars(self).values() if step)
 
 
+@takes(Columns, PipelineSettings)
 def run(
     manifest: Path | str,
     out: Path | str,
     *,
     label: str,
     positive: str,
-    negative: str | None = None,
-    id: str | None = None,
-    group: str | None = None,
-    labels: Path | str | None = None,
-    features: str | None = None,
-    exclude: str | None = None,
-    n_resamples: int | None = None,
-    rng: Rng = PipelineSettings.random_seed,
     report: bool = True,
-    n_jobs: int = -1,
-    **settings: Any,
+    n_jobs: int = Workers.jobs,
+    **options: Any,
 ) -> Run:
     """Extract, evaluate and, given a `condition`, assess robustness, as `sureness run` does.
 
-    `label`, `group` and `condition` name columns of the manifest, or of the table `labels`. Any
-    other option of the command is a keyword too, with underscores for hyphens.
+    Columns are those of the manifest, or of the table `labels`.
+
+    Parameters
+    ----------
+    manifest
+        A CSV or xlsx file with one row a lesion: its id, study, seed or mask, and diagnosis.
+
+    Returns
+    -------
+    Run
+        `.extraction`, `.evaluation` and `.robustness`, all of which are written to `out`.
+
+    Examples
+    --------
+    >>> manifest = sureness.write_phantoms("phantoms", 12)
+    >>> quick = {"n_resamples": 50, "report": False}
+    >>> done = sureness.run(manifest, "results", label="diagnosis", positive="malignant", **quick)
+    >>> len(done.evaluation.lesions)
+    12
     """
-    columns = Columns(
-        label=label,
-        positive=positive,
-        negative=negative,
-        id=id,
-        group=group,
-        labels=Path(labels) if labels else None,
-        features=features,
-        exclude=exclude,
-    )
-    chosen = PipelineSettings(resamples=n_resamples, random_seed=seed_from(rng), **settings)
-    return run_pipeline(Path(manifest), Path(out), columns, chosen, report=report, n_jobs=n_jobs)
+    columns = settings_from(Columns, options | {"label": label, "positive": positive})
+    settings = settings_from(PipelineSettings, options)
+    return run_pipeline(Path(manifest), Path(out), columns, settings, report=report, n_jobs=n_jobs)
 
 
 def run_pipeline(
@@ -99,13 +114,16 @@ def run_pipeline(
     n_jobs: int,
     banner: str | None = None,
 ) -> Run:
-    rows = read_manifest(manifest, id_column=columns.id)
-    _check_columns(rows, columns, settings)
-    folder = OutputFolder(out, [*rows.sources, *filter(None, [columns.labels])])
-    with folder.reserved():
-        folder.check("lesions.csv", *(["report.html"] if report else []))
-        joins: dict[str, Any] = {"labels": columns.labels, "group": columns.group}
-        extraction = extract(rows, folder, settings.of(ExtractionSettings), n_jobs, **joins)
+    measuring, evaluating = settings.of(ExtractionSettings), settings.of(EvaluationSettings)
+    cohort = read_cohort(
+        manifest, id=columns.id, group=columns.group, labels=columns.labels, sheet=columns.sheet
+    )
+    _check_columns(cohort, columns, settings)
+    planned = extraction_files(measuring) | evaluation_files(evaluating)
+    if settings.condition:
+        planned[Robustness.kind] = list(ROBUSTNESS_FILES)
+    with reserve(out, cohort.sources, planned, report=report) as folder:
+        extraction = extract(cohort, folder, measuring, n_jobs)
         table, columns = extraction.table, _in_feature_table(columns, extraction)
         done = Run(extraction)
         try:
@@ -113,15 +131,93 @@ def run_pipeline(
             done = replace(done, robustness=_assess(table, columns, settings, n_jobs))
         except InputError as error:
             saved = "features and their evaluation are" if done.evaluation else "features are"
-            save_results(folder, done.steps, report=report, banner=f"The run stopped: {error}")
+            folder.save(done.steps, f"The run stopped: {error}")
             raise InputError(f"{error} The {saved} in {out}.") from error
-        save_results(folder, done.steps, report=report, banner=banner)
+        folder.save(done.steps, banner)
     return done
 
 
-def _check_columns(rows: Manifest, columns: Columns, settings: PipelineSettings) -> None:
+@takes(DemoSettings)
+def demo(
+    out: Path | str = DEMO_FOLDER,
+    *,
+    report: bool = True,
+    n_jobs: int = Workers.jobs,
+    **options: Any,
+) -> Run:
+    """Run the whole pipeline on generated phantoms, or the evaluation on a real cytology table.
+
+    Parameters
+    ----------
+    out
+        Folder for the results. The phantoms and their manifest, or the table, go in `data` there.
+
+    Returns
+    -------
+    Run
+        As from `run`.
+
+    Examples
+    --------
+    >>> done = sureness.demo("demo", data="wisconsin", n_resamples=20, report=False)
+    >>> len(done.evaluation.lesions)
+    569
+    """
+    return run_demo(Path(out), settings_from(DemoSettings, options), report=report, n_jobs=n_jobs)
+
+
+def run_demo(out: Path, chosen: DemoSettings, *, report: bool, n_jobs: int) -> Run:
+    settings = PipelineSettings(resamples=chosen.resamples, random_seed=chosen.random_seed)
+    if chosen.data == "phantoms":
+        settings = replace(settings, condition="biopsy", reference="pre-biopsy")
+    how: dict[str, Any] = {"report": report, "n_jobs": n_jobs}
+    with reserve(out, (), {}, report=report):
+        if chosen.data == "phantoms":
+            manifest = write_phantoms(out / "data", chosen.lesions, chosen.random_seed)
+            return run_pipeline(manifest, out, DIAGNOSIS, settings, banner=SYNTHETIC, **how)
+        table, evaluating = _write_wisconsin(out / "data"), settings.of(EvaluationSettings)
+        return Run(None, evaluate_table(table, out, DIAGNOSIS, evaluating, banner=CYTOLOGY, **how))
+
+
+@takes(DemoSettings)
+def write_phantoms(
+    out: Path | str, n_lesions: int = DemoSettings.lesions, rng: Rng = DemoSettings.random_seed
+) -> Path:
+    """Write the studies and manifest of a synthetic cohort, with diagnoses and biopsy status.
+
+    Parameters
+    ----------
+    out
+        Folder for the studies and their manifest.
+
+    Returns
+    -------
+    pathlib.Path
+        The manifest.
+
+    Examples
+    --------
+    >>> sureness.write_phantoms("phantoms", 1).name
+    'manifest.csv'
+    """
+    chosen = settings_from(DemoSettings, {"n_lesions": n_lesions, "rng": rng})
+    folder = OutputFolder(Path(out))
+    with folder.reserved():
+        return write_cohort(folder, chosen.lesions, chosen.random_seed)
+
+
+def _write_wisconsin(out: Path) -> Path:
+    from sklearn.datasets import load_breast_cancer
+
+    cytology = load_breast_cancer(as_frame=True)
+    table = cytology.data.assign(diagnosis=cytology.target_names[cytology.target])
+    OutputFolder(out).write("wisconsin.csv", csv_bytes(table))
+    return out / "wisconsin.csv"
+
+
+def _check_columns(cohort: Cohort, columns: Columns, settings: PipelineSettings) -> None:
     """Find a slip in a name before the long work."""
-    table, renamed, _ = carried_columns(apply_marks(rows), columns.labels, columns.group)
+    rows, (table, renamed, _) = cohort.manifest, cohort.carried
     table = table.rename(columns={new: old for old, new in renamed.items()})
     label = require_column(table, columns.label, rows.path)
     read_classes(table, label, columns.positive, columns.negative, rows.path)
@@ -148,7 +244,8 @@ def _evaluate(
     # The same lesion under two conditions must not be on both sides of a split.
     columns = replace(columns, group=columns.group or settings.pair)
     dataset = load_dataset(table, columns, categories=chosen.categories)
-    return evaluate_dataset(dataset, chosen, n_jobs=n_jobs)
+    announce(dataset, in_full=True)
+    return evaluate_dataset(dataset, chosen, n_jobs)
 
 
 def _assess(
@@ -157,5 +254,11 @@ def _assess(
     if settings.condition is None:
         return None
     chosen = settings.of(RobustnessSettings)
-    dataset = load_conditions(table, columns, settings.condition, chosen)
-    return assess_dataset(dataset, settings.condition, chosen, n_jobs)
+    dataset = load_dataset(
+        table,
+        columns,
+        categories=(settings.condition, *chosen.categories),
+        default_preset=TESTED_BY_DEFAULT,
+        repeats_allowed_by=chosen.pair,
+    )
+    return Robustness(analyse(dataset, settings.condition, chosen, n_jobs))

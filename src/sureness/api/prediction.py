@@ -1,6 +1,6 @@
 """Likelihood and sureness for new lesions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sureness.api.saving import FORMAT, json_bytes
-from sureness.api.single_file import write_result
 from sureness.errors import InputError
 from sureness.evaluation.measures.validation import Validation, validate
 from sureness.evaluation.stored.model import (
@@ -23,7 +21,6 @@ from sureness.evaluation.stored.model import (
 from sureness.stats.intervals import Floats
 from sureness.tables.dataset import NewLesions
 from sureness.tables.loading import load_new_lesions
-from sureness.tables.writing import csv_bytes
 
 Lesions: TypeAlias = pd.DataFrame | ArrayLike | Path | str
 """A table, an array, or the path of a table."""
@@ -47,13 +44,6 @@ class Predictions:
             validation = validate(logits, table, new.positive, new.labelled & scored, seen)
             validation.notes.extend(filter(None, [unchecked]))
         return cls(table if scored.all() else _blanked(table, new.unmeasured), validation)
-
-    def save(self, path: Path, inputs: Sequence[Path]) -> None:
-        write_result(path, csv_bytes(self.table), r"id,.*_output,.*,notes\s", inputs)
-        if self.validation:
-            content = json_bytes({"format": FORMAT, "validation": self.validation.record()})
-            opening = r'{\s+"format": \d+,\s+"validation"'
-            write_result(path.with_suffix(".validation.json"), content, opening, inputs)
 
 
 def _blanked(table: pd.DataFrame, unmeasured: NDArray[np.str_]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """From a table of features to those that survive a change of condition."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -10,19 +10,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sureness.api.arguments import Category, Rng, announce, named_values, seed_from
-from sureness.api.saving import save_results
-from sureness.files import OutputFolder
+from sureness.api.arguments import Category, Rng, announce, name_categories, values_of
+from sureness.api.saving import ROBUSTNESS_FILES, reserve, save
 from sureness.plots import PlotMethod
 from sureness.report.robustness.findings import findings
 from sureness.report.robustness.methods import methods_paragraph
 from sureness.robustness.analysis import RobustnessAnalysis, analyse
 from sureness.robustness.cases import check_voxel_size, count_cases
 from sureness.robustness.verdicts import count_outcomes
-from sureness.settings.robustness import RobustnessSettings
-from sureness.settings.tables import Columns
+from sureness.settings import Columns, RobustnessSettings, Workers
+from sureness.settings.keywords import settings_from, takes
 from sureness.tables.choosing import Choice
-from sureness.tables.dataset import Dataset
 from sureness.tables.feature_lists import feature_list_bytes
 from sureness.tables.loading import dataset_from_arrays, load_dataset
 from sureness.tables.writing import csv_bytes
@@ -30,19 +28,36 @@ from sureness.tables.writing import csv_bytes
 if TYPE_CHECKING:
     from sureness.report.page import Section
 
-FILES = ("robustness.csv", "cases.csv", "equivalent.txt", "no-difference-found.txt")
 TESTED_BY_DEFAULT = "non-size"
-DEFAULTS = RobustnessSettings()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Robustness:
-    """How each feature fares between conditions."""
+    """How each feature fares between conditions: the result of `assess_robustness`.
+
+    Attributes
+    ----------
+    features, cases, voxel_size : pandas.DataFrame
+        Each feature's tests and verdict, the counts of lesions, and a check of voxel sizes.
+    equivalent, no_difference_found : list of str
+        The features that held up.
+    findings, notes, methods
+        The results in words.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> y, site = np.tile([0, 1], 60), np.repeat(["A", "B"], 60)
+    >>> X = np.random.default_rng(0).normal(y[:, None], size=(120, 2))
+    >>> result = sureness.assess_robustness(X, y, site, n_resamples=200)
+    >>> result.features[["feature", "condition_a", "condition_b"]].values.tolist()
+    [['x0', 'A', 'B'], ['x1', 'A', 'B']]
+    >>> result.save("robustness", report=False)
+    """
 
     analysis: RobustnessAnalysis
 
     kind: ClassVar = "robustness"
-    own_files: ClassVar[tuple[str, ...]] = (*FILES, "figures/robustness-*")
 
     plot_cases = PlotMethod("robustness_distributions")
     plot_distribution = PlotMethod("robustness_distributions")
@@ -102,7 +117,7 @@ class Robustness:
 
     def save(self, out: Path | str, report: bool = True) -> None:
         """Write the tables, the lists of features and, if asked, the report with its figures."""
-        save_results(OutputFolder(Path(out), self.analysis.dataset.sources), [self], report=report)
+        save(out, self, self.analysis.dataset.sources, report=report)
 
     def files(self) -> dict[str, bytes]:
         dataset, condition = self.analysis.dataset, self.analysis.condition
@@ -120,7 +135,7 @@ class Robustness:
             feature_list_bytes(self.equivalent, dataset, shown),
             feature_list_bytes(self.no_difference_found, dataset, unrefuted),
         )
-        return dict(zip(FILES, contents, strict=True))
+        return dict(zip(ROBUSTNESS_FILES, contents, strict=True))
 
     def summary(self) -> dict[str, Any]:
         analysis = self.analysis
@@ -132,7 +147,7 @@ class Robustness:
             for found, table in analysis.tables.items()
         ]
         summary = {
-            "settings": asdict(analysis.settings) | used,
+            "settings": analysis.settings.record() | used,
             "dataset": analysis.dataset.summary(),
             "features": list(analysis.dataset.features),
             "comparisons": comparisons,
@@ -156,48 +171,28 @@ class Robustness:
         return f"<ul>{items}</ul>{self.overview().to_html(index=False)}"
 
 
-def load_conditions(
-    table: Path | pd.DataFrame, columns: Columns, condition: str, settings: RobustnessSettings
-) -> Dataset:
-    """The dataset that `assess_dataset` needs. Size features are shown only, unless chosen."""
-    return load_dataset(
-        table,
-        columns,
-        categories=(condition, *settings.categories),
-        default_preset=TESTED_BY_DEFAULT,
-        repeats_allowed_by=settings.pair,
-    )
-
-
-def assess_dataset(
-    dataset: Dataset, condition: str, settings: RobustnessSettings = DEFAULTS, n_jobs: int = -1
-) -> Robustness:
-    """Test all the dataset's features. Its categories hold `condition` and the settings' own."""
-    return Robustness(analyse(dataset, condition, settings, n_jobs))
-
-
+@takes(RobustnessSettings)
 def assess_robustness(
     X: pd.DataFrame | ArrayLike,
     y: ArrayLike,
     condition: Category,
-    n_resamples: int | None = None,
-    rng: Rng = DEFAULTS.random_seed,
-    n_jobs: int = -1,
+    n_resamples: int | None = RobustnessSettings.resamples,
+    rng: Rng = RobustnessSettings.random_seed,
+    n_jobs: int = Workers.jobs,
     *,
     by: Category | None = None,
-    reference: object = None,
-    margin: float = DEFAULTS.margin,
     groups: Category | None = None,
     pair: Category | None = None,
     breakdown: Category | Sequence[str] | Mapping[str, ArrayLike] | pd.DataFrame | None = None,
     ids: Category | None = None,
     features: Choice = None,
     exclude: Choice = None,
+    **options: Any,
 ) -> Robustness:
     """Find which features keep their distribution, and their AUC, between conditions.
 
     `condition`, `by`, `groups`, `pair` and `ids` each take a value for each lesion, or the name of
-    a column of `X`.
+    a column of `X`. The size features S1 to S4 are tested only if `features` chooses them.
 
     Parameters
     ----------
@@ -207,73 +202,79 @@ def assess_robustness(
         Each lesion's class, boolean or 0/1.
     condition
         How each lesion was imaged: before or after biopsy, field strength, scanner, site.
-    n_resamples
-        Bootstrap resamples. By default 400 for each feature, and at least 2000.
-    rng
-        A seed, or a generator from which one is drawn.
-    n_jobs
-        Cores to use; -1 is all. The numbers do not depend on it.
-    by
-        Strata. The analysis is repeated within each.
-    reference
-        The condition that each of the others is compared with. By default the first in order.
-    margin
-        The largest difference in AUC that counts as equivalent.
     groups
         The patient, where one can have several lesions.
-    pair
-        What identifies the same lesion under different conditions.
     breakdown
         Categories to count by class and condition: one as above, a list of column names, or a
         mapping of names to values.
     ids
         Each lesion's identifier.
-    features, exclude
-        Names, globs, a preset or a file of names. By default all features but S1 to S4.
+
+    Returns
+    -------
+    Robustness
+        Each feature's tests and verdict, with plots and `save`.
+
+    Examples
+    --------
+    The second feature reads 3 higher at site B, which the Kolmogorov-Smirnov test finds.
+
+    >>> import numpy as np
+    >>> y, site = np.tile([0, 1], 60), np.repeat(["A", "B"], 60)
+    >>> X = np.random.default_rng(0).normal(y[:, None], size=(120, 2))
+    >>> X[site == "B", 1] += 3
+    >>> result = sureness.assess_robustness(X, y, site, n_resamples=200)
+    >>> result.features["ks_differs_positive"].tolist()
+    [False, True]
     """
-    categories: dict[str, Any] = {}
-
-    def add(name: str, values: Any) -> str:
-        name = name.replace(",", ";")  # which would part the names of breakdowns
-        while name in categories and not pd.Index(values).equals(pd.Index(categories[name])):
-            name += " (2)"
-        categories[name] = values
-        return name
-
-    condition_name = add(*named_values(X, condition, "condition"))
-    by_name = None if by is None else add(*named_values(X, by, "stratum"))
-    pair_name = None if pair is None else add(*named_values(X, pair, "pair"))
-    breakdowns = [add(*named) for named in _breakdowns(X, breakdown)]
-    settings = RobustnessSettings(
-        by=by_name,
-        reference=None if reference is None else str(reference),
-        margin=margin,
-        pair=pair_name,
-        breakdown=",".join(breakdowns) or None,
-        resamples=n_resamples,
-        random_seed=seed_from(rng),
-    )
+    given = [("condition", condition), ("stratum", by), ("pair", pair), *_breakdowns(X, breakdown)]
+    categories, (name, by, pair, *breakdown) = name_categories(X, given)
+    options |= {"by": by, "pair": pair, "breakdown": breakdown}
+    settings = settings_from(RobustnessSettings, options | {"n_resamples": n_resamples, "rng": rng})
     dataset = dataset_from_arrays(
         X,
         y,
-        groups=None if groups is None else named_values(X, groups, "")[1],
-        ids=None if ids is None else named_values(X, ids, "")[1],
+        groups=values_of(X, groups),
+        ids=values_of(X, ids),
         categories=categories,
         features=features,
         exclude=exclude,
         default_preset=TESTED_BY_DEFAULT,
-        repeats_allowed_by=pair_name,
+        repeats_allowed_by=settings.pair,
     )
     announce(dataset)
-    return assess_dataset(dataset, condition_name, settings, n_jobs)
+    return Robustness(analyse(dataset, str(name), settings, n_jobs))
+
+
+def assess_table(
+    table: Path,
+    out: Path,
+    columns: Columns,
+    condition: str,
+    settings: RobustnessSettings,
+    *,
+    report: bool,
+    n_jobs: int,
+) -> Robustness:
+    """As `sureness robustness`: from a table to a folder of results."""
+    dataset = load_dataset(
+        table,
+        columns,
+        categories=(condition, *settings.categories),
+        default_preset=TESTED_BY_DEFAULT,
+        repeats_allowed_by=settings.pair,
+    )
+    announce(dataset, in_full=True)
+    with reserve(
+        out, dataset.sources, {Robustness.kind: ROBUSTNESS_FILES}, report=report
+    ) as folder:
+        result = Robustness(analyse(dataset, condition, settings, n_jobs))
+        folder.save([result])
+    return result
 
 
 def _breakdowns(X: Any, given: Any) -> list[tuple[str, Any]]:
     if isinstance(given, Mapping | pd.DataFrame):
-        return [(str(name), values) for name, values in given.items()]
+        return [("", pd.Series(values, name=str(name))) for name, values in given.items()]
     several = isinstance(given, list | tuple) and len(given) != len(X)
-    return [
-        named_values(X, one, "category")
-        for one in (given if several else [given])
-        if one is not None
-    ]
+    return [("category", one) for one in (given if several else [given]) if one is not None]

@@ -4,23 +4,17 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from sureness.cli.demo import demo
-from sureness.cli.evaluate import evaluate
-from sureness.cli.extract import extract
-from sureness.cli.inspect import inspect
-from sureness.cli.predict import predict
-from sureness.cli.resamples import resamples
-from sureness.cli.robustness import robustness
-from sureness.cli.run import run
-from sureness.cli.summarize import summarize
-from sureness.cli.view import view
+from sureness.cli import commands
 from sureness.errors import InputError
-from sureness.settings import Step, split_names
+from sureness.settings import split_names
+
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 app = App(
     name="sureness",
@@ -28,19 +22,8 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-app.command(inspect)
-app.command(demo)
-app.command(run)
-app.command(extract)
-app.command(evaluate)
-app.command(resamples)
-app.command(summarize)
-app.command(predict)
-app.command(robustness)
-app.command(view)
-
-BAD_INPUT = 2
-INTERRUPTED = 130
+for _command in commands.ALL:
+    app.command(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -63,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _with_lists(option: Any) -> Any:
     """On the command line, commas part the names of a list."""
-    if not isinstance(option, Step):
+    if not is_dataclass(option) or isinstance(option, type):
         return option
     lists = {name: value for name, value in vars(option).items() if isinstance(value, tuple)}
     return replace(option, **{name: split_names(",".join(lists[name])) for name in lists})

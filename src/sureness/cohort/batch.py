@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from sureness.cohort.case import Case
-from sureness.cohort.fingerprints import fingerprint_cases
 from sureness.cohort.manifest import Manifest
 from sureness.cohort.measuring import check_case
-from sureness.cohort.records import Outcome, Record
-from sureness.cohort.store import LesionStore
+from sureness.cohort.records import Record
+from sureness.cohort.store import LesionStore, case_paths, fingerprint_cases
 from sureness.cohort.worker import Draw, StudyCases, StudyWork, crashed, failure
 from sureness.errors import InputError
 from sureness.files import OutputFolder
 from sureness.parallel import as_finished, jobs_for_each
-from sureness.progress import console
+from sureness.privacy import PATH_SIGN, hide_paths
+from sureness.progress import say
+from sureness.readers.study import study_files
 from sureness.settings import ExtractionSettings
 
 
@@ -27,7 +29,8 @@ def measure_cohort(
     n_jobs: int,
 ) -> dict[str, Record]:
     """A record for each case, in the manifest's order. With a store, its files are written too."""
-    records = {case.id: record for case in manifest.cases if (record := _without_work(case))}
+    unworked = [(case, record) for case in manifest.cases if (record := _without_work(case))]
+    records = {case.id: _to_keep(case, record) for case, record in unworked}
     pending = [case for case in manifest.cases if case.id not in records]
     # One study is not worth a process. Among several, the last one left may be one that crashes.
     isolated = len(_by_study(pending)) > 1
@@ -37,11 +40,10 @@ def measure_cohort(
         fingerprints = dict(fingerprint_cases(_by_study(pending), settings))
         earlier = {i: record for i, mark in fingerprints.items() if (record := store.load(i, mark))}
         if earlier:
-            console.print(f"{len(earlier):,} of {len(pending):,} lesions are already done.")
+            say(f"{len(earlier):,} of {len(pending):,} lesions are already done.")
         records |= earlier
         pending = [case for case in pending if case.id not in earlier]
-        store.check(case.id for case in pending)
-        store.keep_only(earlier)
+        store.check(pending)
 
     studies = _by_study(pending)
     finished = as_finished(
@@ -55,12 +57,44 @@ def measure_cohort(
     with closing(finished):
         for index, outcomes in finished:
             for case, outcome in zip(studies[index][1], outcomes, strict=True):
-                notes = list(map(manifest.shorten, outcome.record.notes))
-                records[case.id] = replace(outcome.record, notes=notes)
+                record = records[case.id] = _to_keep(case, outcome.record)
                 if store:
-                    kept = Outcome(records[case.id], outcome.mask, outcome.overlay)
-                    store.save(case.id, fingerprints[case.id], kept)
+                    store.save(case.id, fingerprints[case.id], outcome._replace(record=record))
+    if store:
+        # The studies' folder may have gone away meanwhile.
+        store.check([case for case in pending if records[case.id].status == "failed"])
+        store.set_aside_all_but([i for i, record in records.items() if record.status == "ok"])
     return {case.id: records[case.id] for case in manifest.cases}
+
+
+def _to_keep(case: Case, record: Record) -> Record:
+    """Every record passes here: a failure is told in full, and what is kept names no file."""
+    if record.status == "failed":
+        say(f"Failed, {case.id}: {' '.join(record.notes)}")
+    if not any(map(PATH_SIGN.search, record.notes)):
+        return record
+    aliases = _aliases(case)
+    return replace(
+        record,
+        notes=[hide_paths(note, aliases) for note in record.notes],
+        flags=[hide_paths(flag, aliases) for flag in record.flags],
+    )
+
+
+def _aliases(case: Case) -> dict[Path, str]:
+    """A name without identity for each of the case's paths, and for all within and above them."""
+    aliases: dict[Path, str] = {}
+    for role, path in case_paths(case).items():
+        try:
+            files = study_files(path)
+        except (InputError, OSError):  # a part that cannot be read is named in the message
+            files = list(path.rglob("*"))
+        aliases |= {file: f"[{role} file {n}]" for n, file in enumerate(files, 1)}
+        aliases |= dict.fromkeys((path, path.resolve()), f"[{role}]")
+    folders = {
+        above for near in {path.parent for path in aliases} for above in (near, *near.parents)
+    }
+    return aliases | {path: "[folder]" for path in folders if path.name and path not in aliases}
 
 
 def _without_work(case: Case) -> Record | None:

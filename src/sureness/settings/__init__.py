@@ -6,6 +6,7 @@ Nothing here loads NumPy, so that `--help` is quick.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from numbers import Integral
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
@@ -14,8 +15,10 @@ from sureness.settings.features import FeatureSettings
 from sureness.settings.segmentation import MIN_ENHANCEMENT
 
 ThresholdRule = Literal["out-of-fold", "training"]
+DemoData = Literal["phantoms", "wisconsin"]
 OutputPrevalence = float | Mapping[str, float] | None
 
+DEMO_FOLDER = Path("sureness-demo")
 MOST_SEED_REPEATS = 1000
 FEWEST_ROBUSTNESS_RESAMPLES = 100
 """With fewer, a 95% interval has next to nothing outside it."""
@@ -34,7 +37,7 @@ class Columns:
     negative
         Value that marks the negative class. Needed where the label has more than two values.
     id
-        Column that identifies each lesion. By default a column named "id", else the row number.
+        Column that identifies each lesion, if it is not named "id".
     group
         Column that identifies the patient, where a patient can have several lesions.
     labels
@@ -54,9 +57,28 @@ class Columns:
     id: str | None = None
     group: str | None = None
     labels: Path | None = None
-    features: str | None = None
-    exclude: str | None = None
+    features: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] | None = None
     sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        _hold_names(self, "features", "exclude")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workers:
+    """Where the work is done, which changes no result.
+
+    Parameters
+    ----------
+    jobs
+        Number of cores to use. -1 is all that are usable.
+    scheduler
+        Address of a Dask scheduler, to spread extraction and slow classifiers over a cluster.
+    """
+
+    jobs: int = -1
+    scheduler: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,17 +202,52 @@ class EvaluationSettings(Resampling):
                 f"The target sensitivity is {self.target_sensitivity}. "
                 "Give a fraction above 0 and at most 1, such as 0.95."
             )
-        if self.threshold_from not in get_args(ThresholdRule):
-            raise InputError(
-                f"Thresholds cannot come from {self.threshold_from!r}. "
-                f"Choose {' or '.join(get_args(ThresholdRule))}."
-            )
+        _check_choice("Thresholds cannot come from", self.threshold_from, get_args(ThresholdRule))
         _check_prevalence(self.prevalence)
 
     @property
     def categories(self) -> tuple[str, ...]:
         """The columns that must be read as text."""
         return tuple(dict.fromkeys(filter(None, (self.subgroup, self.condition))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SummarySettings:
+    """How outputs from elsewhere are read and judged. An outputs.npz of ours brings its own.
+
+    Parameters
+    ----------
+    positive
+        Value of the label that marks the positive class, unless it is 1 or true.
+    negative
+        Value that marks the negative class.
+    target_sensitivity
+        Set thresholds anew, for this sensitivity on the training outputs. By default those given
+        are used, and otherwise the target is 0.95.
+    threshold_from
+        For an outputs.npz of ours, the other rule.
+    prevalence
+        Prevalence at which outputs are stated. By default the cohort's.
+    output_prevalence
+        Prevalence built into the outputs, such as 0.5 after balanced training. By default the
+        cohort's. In Python it may also be a mapping from classifiers' names.
+    subgroup
+        Column by whose values sureness and AUC are broken down.
+    condition
+        Column of an acquisition condition, to show how much of the AUC it could explain.
+    sheet
+        Sheet of the workbook that holds the table.
+    """
+
+    positive: str | None = None
+    negative: str | None = None
+    target_sensitivity: float | None = None
+    threshold_from: ThresholdRule | None = None
+    prevalence: float | None = None
+    output_prevalence: float | None = None
+    subgroup: str | None = None
+    condition: str | None = None
+    sheet: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -275,8 +332,34 @@ class PipelineSettings(RobustnessSettings, EvaluationSettings, ExtractionSetting
         return step(**{name: value for name, value in values.items() if value is not None})
 
 
-def split_names(names: str | Iterable[object]) -> tuple[str, ...]:
+@dataclass(frozen=True, kw_only=True)
+class DemoSettings(Step):
+    """What the demo works on.
+
+    Parameters
+    ----------
+    data
+        "wisconsin" evaluates scikit-learn's real breast cytology table, in place of "phantoms".
+    lesions
+        Number of phantoms.
+    resamples
+        Number of bootstrap resamples. By default 2000, and 400 a feature for robustness.
+    """
+
+    data: DemoData = "phantoms"
+    lesions: int = 120
+    resamples: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_count("number of phantoms", self.lesions, 1)
+        _check_choice("The demo's data cannot be", self.data, get_args(DemoData))
+
+
+def split_names(names: str | PathLike[str] | Iterable[object]) -> tuple[str, ...]:
     """Names from a list, or from text in which commas part them."""
+    if isinstance(names, PathLike):
+        return (fspath(names),)
     if isinstance(names, str):
         return tuple(name.strip() for name in names.split(",") if name.strip())
     return tuple(map(str, names))
@@ -327,6 +410,11 @@ def _check_count(what: str, count: object, least: int, most: int | None = None) 
     if not isinstance(count, Integral) or not least <= int(count) <= (most or int(count)):
         span = f" from {least} to {most}" if most else f", {least} or more"
         raise InputError(f"The {what} is {count!r}. Give a whole number{span}.")
+
+
+def _check_choice(refusal: str, choice: object, choices: Sequence[str]) -> None:
+    if choice not in choices:
+        raise InputError(f"{refusal} {choice!r}. Choose {' or '.join(choices)}.")
 
 
 def _check_prevalence(prevalence: float | None) -> None:
