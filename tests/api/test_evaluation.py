@@ -40,7 +40,7 @@ def test_near_identical_lesions_of_a_patient_give_no_signal_once_grouped():
         jitter = np.random.default_rng(seed).normal(0, 0.01, (180, 15))
         datasets.append((X.to_numpy().repeat(3, 0) + jitter, y.repeat(3), np.arange(180) // 3))
     assert_allclose(mean_area(datasets), 0.5, atol=0.06)
-    assert (mean_area([(X, y, None) for X, y, _ in datasets]) > 0.62).all()
+    assert (mean_area([(X, y, np.arange(180)) for X, y, _ in datasets]) > 0.62).all()
 
 
 def test_noise_is_not_said_to_separate_the_classes():

@@ -42,7 +42,7 @@ def test_a_generators_seed_is_recorded_and_repeats_the_run():
     [
         ("room", ["room"]),
         (["room", "wing"], ["room", "wing"]),
-        ({"my, own": pd.Series(["p", "q"] * 800, name="other")}, ["my; own"]),
+        ({"my, own": pd.Series(["p", "q"] * 800, name="other")}, ["my, own"]),
         (["p", "q"] * 800, ["category"]),
     ],
 )

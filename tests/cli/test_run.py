@@ -5,6 +5,7 @@ import pytest
 
 import sureness
 from sureness.cli import main
+from tests.cohort.cohorts import work_in_this_process
 
 DX = "--label diagnosis --positive malignant"
 
@@ -65,6 +66,48 @@ def test_lesions_of_one_study_are_drawn_together_with_labels_from_another_table(
     assert done.evaluation.lesions.label.tolist() == cases.diagnosis.tolist()
 
 
+@pytest.mark.parametrize("label", ["diagnosis", "case", "status"])
+def test_a_study_links_its_lesions_whatever_the_label_is_called(cases, label, monkeypatch):
+    work_in_this_process(monkeypatch)
+    twice = pd.concat([cases, cases.head(2).assign(id=["again", "too"])])
+    twice.rename(columns={"diagnosis": label}).to_csv("manifest.csv", index=False)
+    quick = {"n_resamples": 20, "classifiers": ["lda"], "report": False}
+    done = sureness.run("manifest.csv", "out", label=label, positive="malignant", **quick)
+    assert done.evaluation.summary()["n_patients"] == 16
+
+
+def write_sound_manifest():
+    """Of studies that do not exist, which only extraction can find."""
+    columns = {"diagnosis": ["benign", "malignant"] * 12, "site": ["A"] * 12 + ["B"] * 12}
+    table = pd.DataFrame(columns | {"rare": ["yes"] * 4 + ["no"] * 20})
+    table = table.assign(id=table.index, study=[f"{n}.nii" for n in table.index], mask="mask.nii")
+    table.to_csv("manifest.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--condition site --reference B --breakdown rare,manufacturer --by field_strength",
+        "--condition field_strength --features K*,S1 --size-features S1_volume",
+    ],
+)
+def test_sound_options_reach_extraction_whose_table_is_then_kept(options, monkeypatch, capsys):
+    write_sound_manifest()
+    worked_on = work_in_this_process(monkeypatch)
+    assert run(f"run manifest.csv {DX} {options} --out out --no-report") == 2
+    assert "The features are in out" in capsys.readouterr().err
+    assert len(worked_on) == len(pd.read_csv("out/features.csv")) == 24
+
+
+@pytest.mark.parametrize("name", ["model.npz", "conditions.csv", "equivalent.txt", "report.html"])
+def test_a_file_in_the_way_is_found_before_any_extraction(name, tmp_path, monkeypatch, capsys):
+    write_sound_manifest()
+    worked_on = work_in_this_process(monkeypatch)
+    (tmp_path / name).write_text("mine")
+    assert run(f"run manifest.csv {DX} --condition site --out .") == 2
+    assert not worked_on and f"{name} exists" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -73,16 +116,25 @@ def test_lesions_of_one_study_are_drawn_together_with_labels_from_another_table(
         f"{DX} --condition scanner",
         f"{DX} --classifiers tree",
         f"{DX} --by biopsy",
+        f"{DX} --features volumes",
+        f"{DX} --exclude all",
+        f"{DX} --size-features size",
+        f"{DX} --group person",
+        f"{DX} --id lesion",
+        f"{DX} --subgroup subtype",
+        f"{DX} --resamples 0",
+        f"{DX} --resamples 100000000",
+        f"{DX} --jobs 0",
+        f"{DX} --condition site --reference C",
+        f"{DX} --condition site --breakdown site,ward",
+        f"{DX} --condition site --by site",
+        f"{DX} --condition site --pair lesion",
+        f"{DX} --condition site --resamples 50",
+        f"{DX} --condition diagnosis",
+        "--label rare --positive yes",
     ],
 )
-def test_a_slip_is_refused_before_any_extraction(cases, options, tmp_path):
-    cases.to_csv("manifest.csv", index=False)
+def test_a_slip_is_refused_before_any_extraction(options, tmp_path):
+    write_sound_manifest()
     assert run(f"run manifest.csv {options} --out out") == 2
     assert not (tmp_path / "out").exists()
-
-
-def test_too_few_lesions_to_evaluate_still_give_their_features(cases, capsys):
-    cases.groupby("diagnosis").head(2).to_csv("manifest.csv", index=False)
-    assert run(f"run manifest.csv {DX} --out out --no-report --jobs 1") == 2
-    assert "at least 5" in capsys.readouterr().err
-    assert pd.read_csv("out/features.csv").S1_volume.notna().sum() == 4

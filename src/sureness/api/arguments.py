@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sureness.catalogue import ACQUISITION_COLUMNS
 from sureness.errors import InputError
 from sureness.progress import say, say_notes
-from sureness.tables.dataset import NOT_USED, Dataset, by_reason
+from sureness.tables.dataset import Dataset, by_reason
 from sureness.tables.names import require_column
 from sureness.wording import name_some
 
@@ -56,7 +56,6 @@ def name_categories(
 
 def announce(dataset: Dataset, *, in_full: bool = False) -> None:
     """Say on standard error which rows and columns are left out and, `in_full`, which are used."""
-    roles = dataset.columns_by_role()
     if in_full:
         about = dataset.summary()
         patients = f" of {about['n_groups']:,} patients" if about["n_groups"] else ""
@@ -65,13 +64,12 @@ def announce(dataset: Dataset, *, in_full: bool = False) -> None:
             for side in ("positive", "negative")
         )
         say(f"{about['n_lesions']:,} lesions{patients}: {', '.join(classes)}")
-        gaps = [entry for entry in about["missing"] if entry["missing_values"]]
-        roles["missing values"] = [
-            f"{e['missing_values']:,} in {e['by']} {e['level']}" for e in gaps
-        ]
-        say(*(f"  {role}: {_some(names)}" for role, names in roles.items() if names))
+        say(*(f"  {role}: {_some(names)}" for role, names in dataset.columns_by_role().items()))
+        if gaps := [entry for entry in about["missing"] if entry["missing_values"]]:
+            counts = [f"{e['missing_values']:,} in {e['by']} {e['level']}" for e in gaps]
+            say(f"  missing values: {_some(counts)}")
     else:
-        unused = ((n, r) for n, r in dataset.roles.items() if r.startswith(NOT_USED))
+        unused = (item for item in dataset.roles.items() if not item[1].used)
         roles = by_reason((name, role) for name, role in unused if name not in _OUR_COLUMNS)
         say(*(f"Columns {role}: {_some(names)}" for role, names in roles.items()))
     reasons = list(dataset.left_out_by_reason().items())

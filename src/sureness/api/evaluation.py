@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -15,10 +14,11 @@ from sureness.api.prediction import Lesions, Predictions, load_model
 from sureness.api.saving import FORMAT, json_bytes, reserve, save_named
 from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap
-from sureness.evaluation.fitting.experiment import run_bootstrap
+from sureness.evaluation.fitting.experiment import check_evaluation, run_bootstrap
 from sureness.evaluation.measures.analysis import analyse
 from sureness.evaluation.stored.external import restate
 from sureness.evaluation.stored.long_table import read_long_table, resample_table
+from sureness.evaluation.stored.model import check_recipes
 from sureness.evaluation.stored.outputs import read_outputs
 from sureness.progress import say_notes
 from sureness.settings import (
@@ -32,12 +32,9 @@ from sureness.settings import (
     name_prevalences,
 )
 from sureness.settings.keywords import settings_from, takes
-from sureness.tables.cells import to_levels
 from sureness.tables.choosing import Choice
 from sureness.tables.dataset import Dataset, NewLesions
 from sureness.tables.loading import dataset_from_arrays, load_dataset, load_new_lesions
-from sureness.tables.names import find_column
-from sureness.tables.reading import read_table
 from sureness.tables.writing import csv_bytes
 
 
@@ -130,8 +127,12 @@ def evaluate_table(
     """As `sureness evaluate`: from a table to a folder of results."""
     dataset = load_dataset(table, columns, categories=settings.categories)
     announce(dataset, in_full=True)
-    new = _load_for_prediction(predict, dataset, columns) if predict else None
-    say_notes(new.notes if new else ())
+    new = None
+    if predict:
+        parts = {name: getattr(columns, name) for name in ("id", "label", "positive", "negative")}
+        new = load_new_lesions(predict, list(dataset.features), if_present=True, **parts)
+        say_notes(new.notes)
+    check_evaluation(dataset, name_classifiers(settings.classifiers), settings)
     planned = evaluation_files(settings, predicts=new is not None)
     with reserve(out, _sources(dataset, new), planned, report=report) as folder:
         result = evaluate_dataset(dataset, settings, n_jobs, new)
@@ -150,6 +151,8 @@ def evaluate_dataset(
     """`classifiers` replaces those that the settings name."""
     named = name_classifiers(settings.classifiers if classifiers is None else classifiers)
     settings = replace(settings, classifiers=tuple(named))
+    if new:
+        check_recipes(dataset.recipe, new.recipe, dataset.features)
     bootstrap = run_bootstrap(
         dataset,
         named,
@@ -192,7 +195,7 @@ def predict_table(model: Path, table: Path, out: Path, **columns: Any) -> tuple[
         ),
     }
     save_named(files, [model, *new.sources])
-    return scored, sum(bool(why) and not why.startswith("rejected") for why in new.unmeasured)
+    return scored, int(((new.unmeasured != "") & ~new.rejected).sum())
 
 
 @takes()
@@ -229,7 +232,7 @@ def resamples(
     {-1: 20, 0: 20, 1: 20, 2: 20}
     """
     settings = settings_from(Resampling, {"n_resamples": n_resamples, "rng": rng})
-    dataset = dataset_from_arrays(np.zeros((np.size(y), 1)), y, groups=groups, ids=ids)
+    dataset = dataset_from_arrays(None, y, groups=groups, ids=ids)
     return resample_table(dataset, settings.resamples, settings.random_seed)
 
 
@@ -313,14 +316,3 @@ def _read_outputs(
 
 def _sources(dataset: Dataset, new: NewLesions | None) -> tuple[Path, ...]:
     return (*dataset.sources, *(new.sources if new else ()))
-
-
-def _load_for_prediction(table: Path, dataset: Dataset, columns: Columns) -> NewLesions:
-    """New lesions, with their classes if the table has a label column that is filled in."""
-    frame = read_table(table, list(dataset.features))
-    id_column = columns.id and find_column(frame, columns.id)
-    label = find_column(frame, columns.label)
-    if label is None or not any(to_levels(frame, label)):
-        return load_new_lesions(table, list(dataset.features), id=id_column)
-    classes: dict[str, Any] = {"positive": columns.positive, "negative": columns.negative}
-    return load_new_lesions(table, list(dataset.features), id=id_column, label=label, **classes)

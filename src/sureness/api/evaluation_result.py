@@ -13,7 +13,7 @@ from sureness.api.saving import save
 from sureness.errors import InputError
 from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.validation import Validation
-from sureness.evaluation.stored.model import StoredModel, check_recipes, model_bytes
+from sureness.evaluation.stored.model import StoredModel, model_bytes
 from sureness.evaluation.stored.outputs import outputs_bytes
 from sureness.plots import PlotMethod
 from sureness.report.evaluation import tables as tabulation
@@ -63,10 +63,6 @@ class Evaluation:
     plot_selection = PlotMethod("evaluation")
     plot_subgroups = PlotMethod("evaluation")
     plot_conditions = PlotMethod("evaluation")
-
-    def __post_init__(self) -> None:
-        if self.dataset and self.new_lesions:
-            check_recipes(self.dataset.recipe, self.new_lesions.recipe, self.dataset.features)
 
     @cached_property
     def lesions(self) -> pd.DataFrame:

@@ -67,10 +67,6 @@ class Extraction:
             "rejected": statuses["rejected"],
         }
 
-    def column(self, name: str) -> str:
-        """What the manifest's column of this name is called in the table."""
-        return self.carried.renamed.get(name, name)
-
     def overview(self) -> pd.DataFrame:
         counts = self.counts
         row: dict[str, Any] = {"lesions": len(self.records), "measured": counts.pop("ok"), **counts}
@@ -178,10 +174,12 @@ def read_cohort(
     group: str | None,
     labels: Path | str | None,
     sheet: str | None,
+    label: str | None = None,
+    pair: str | None = None,
 ) -> Cohort:
     marked = apply_marks(read_manifest(manifest, id_column=id))
     labels = Path(labels) if labels else None
-    carried = carried_columns(marked, labels, group)
+    carried = carried_columns(marked, labels, group, label=label, pair=pair, sheet=sheet)
     say_notes(carried.notes)
     return Cohort(marked, carried, (*marked.sources, *filter(None, [labels])))
 

@@ -1,23 +1,23 @@
 """The whole job: from a manifest to masks, features, sureness and robustness, in one report."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from sureness.api.arguments import Rng, announce
 from sureness.api.evaluation import evaluate_dataset, evaluate_table, evaluation_files
 from sureness.api.evaluation_result import Evaluation
-from sureness.api.extraction import Cohort, Extraction, extract, extraction_files, read_cohort
+from sureness.api.extraction import Extraction, extract, extraction_files, read_cohort
 from sureness.api.robustness import TESTED_BY_DEFAULT, Robustness
 from sureness.api.saving import ROBUSTNESS_FILES, Result, reserve
-from sureness.catalogue import ACQUISITION_COLUMNS
-from sureness.classifiers.names import describe_classifier
+from sureness.cohort.table import check_cohort, cohort_dataset
 from sureness.errors import InputError
+from sureness.evaluation.fitting.experiment import check_evaluation
 from sureness.files import OutputFolder
+from sureness.parallel import count_jobs
 from sureness.phantoms.cohort import write_cohort
-from sureness.robustness.analysis import analyse
+from sureness.robustness.analysis import analyse, check_robustness
 from sureness.settings import (
     DEMO_FOLDER,
     Columns,
@@ -30,9 +30,6 @@ from sureness.settings import (
     name_classifiers,
 )
 from sureness.settings.keywords import settings_from, takes
-from sureness.tables.labels import read_classes
-from sureness.tables.loading import load_dataset
-from sureness.tables.names import find_column, require_column
 from sureness.tables.writing import csv_bytes
 
 DIAGNOSIS = Columns(label="diagnosis", positive="malignant")
@@ -116,19 +113,40 @@ def run_pipeline(
 ) -> Run:
     measuring, evaluating = settings.of(ExtractionSettings), settings.of(EvaluationSettings)
     cohort = read_cohort(
-        manifest, id=columns.id, group=columns.group, labels=columns.labels, sheet=columns.sheet
+        manifest,
+        id=columns.id,
+        group=columns.group,
+        labels=columns.labels,
+        sheet=columns.sheet,
+        label=columns.label,
+        pair=settings.pair,
     )
-    _check_columns(cohort, columns, settings)
+    # Whatever can be refused without the features' values is refused before they are measured.
+    count_jobs(n_jobs)
+    foreseen = check_cohort(cohort.carried, columns, evaluating.categories)
+    check_evaluation(foreseen, name_classifiers(evaluating.classifiers), evaluating)
     planned = extraction_files(measuring) | evaluation_files(evaluating)
-    if settings.condition:
+    if condition := settings.condition:
+        comparing = settings.of(RobustnessSettings)
+        categories = (condition, *comparing.categories)
+        compared = check_cohort(cohort.carried, columns, categories, TESTED_BY_DEFAULT)
+        if condition in compared.categories:  # one from the images' headers is not known yet
+            known = comparing.by if comparing.by in compared.categories else None
+            check_robustness(compared, condition, replace(comparing, by=known))
         planned[Robustness.kind] = list(ROBUSTNESS_FILES)
-    with reserve(out, cohort.sources, planned, report=report) as folder:
+
+    with reserve(out, [*cohort.sources, *foreseen.sources], planned, report=report) as folder:
         extraction = extract(cohort, folder, measuring, n_jobs)
-        table, columns = extraction.table, _in_feature_table(columns, extraction)
+        dataset_with = partial(cohort_dataset, cohort.carried, extraction.table, columns)
         done = Run(extraction)
         try:
-            done = replace(done, evaluation=_evaluate(table, columns, settings, n_jobs))
-            done = replace(done, robustness=_assess(table, columns, settings, n_jobs))
+            dataset = dataset_with(categories=evaluating.categories)
+            announce(dataset, in_full=True)
+            done = replace(done, evaluation=evaluate_dataset(dataset, evaluating, n_jobs))
+            if condition:
+                dataset = dataset_with(categories=categories, default_preset=TESTED_BY_DEFAULT)
+                found = analyse(dataset, condition, comparing, n_jobs)
+                done = replace(done, robustness=Robustness(found))
         except InputError as error:
             saved = "features and their evaluation are" if done.evaluation else "features are"
             folder.save(done.steps, f"The run stopped: {error}")
@@ -213,52 +231,3 @@ def _write_wisconsin(out: Path) -> Path:
     table = cytology.data.assign(diagnosis=cytology.target_names[cytology.target])
     OutputFolder(out).write("wisconsin.csv", csv_bytes(table))
     return out / "wisconsin.csv"
-
-
-def _check_columns(cohort: Cohort, columns: Columns, settings: PipelineSettings) -> None:
-    """Find a slip in a name before the long work."""
-    rows, (table, renamed, _) = cohort.manifest, cohort.carried
-    table = table.rename(columns={new: old for old, new in renamed.items()})
-    label = require_column(table, columns.label, rows.path)
-    read_classes(table, label, columns.positive, columns.negative, rows.path)
-    for name in filter(None, (settings.condition, settings.subgroup, settings.by, settings.pair)):
-        if not find_column(pd.DataFrame(columns=ACQUISITION_COLUMNS), name):
-            require_column(table, name, rows.path)
-    for classifier in name_classifiers(settings.classifiers).values():
-        describe_classifier(classifier)
-
-
-def _in_feature_table(columns: Columns, extraction: Extraction) -> Columns:
-    """There the labels are joined already, and lesions that share a study have a patient."""
-    patient = find_column(extraction.table, "patient")
-    repeats = patient is not None and extraction.table[patient].duplicated().any()
-    group = columns.group or (patient if repeats else None)
-    label = extraction.column(columns.label)
-    return replace(columns, id="id", labels=None, label=label, group=group)
-
-
-def _evaluate(
-    table: pd.DataFrame, columns: Columns, settings: PipelineSettings, n_jobs: int
-) -> Evaluation:
-    chosen = settings.of(EvaluationSettings)
-    # The same lesion under two conditions must not be on both sides of a split.
-    columns = replace(columns, group=columns.group or settings.pair)
-    dataset = load_dataset(table, columns, categories=chosen.categories)
-    announce(dataset, in_full=True)
-    return evaluate_dataset(dataset, chosen, n_jobs)
-
-
-def _assess(
-    table: pd.DataFrame, columns: Columns, settings: PipelineSettings, n_jobs: int
-) -> Robustness | None:
-    if settings.condition is None:
-        return None
-    chosen = settings.of(RobustnessSettings)
-    dataset = load_dataset(
-        table,
-        columns,
-        categories=(settings.condition, *chosen.categories),
-        default_preset=TESTED_BY_DEFAULT,
-        repeats_allowed_by=chosen.pair,
-    )
-    return Robustness(analyse(dataset, settings.condition, chosen, n_jobs))

@@ -183,7 +183,7 @@ def assess_robustness(
     by: Category | None = None,
     groups: Category | None = None,
     pair: Category | None = None,
-    breakdown: Category | Sequence[str] | Mapping[str, ArrayLike] | pd.DataFrame | None = None,
+    breakdown: Category | Sequence[str] | Mapping[str, ArrayLike] | pd.DataFrame | None = (),
     ids: Category | None = None,
     features: Choice = None,
     exclude: Choice = None,

@@ -290,7 +290,9 @@ def predict(
     from sureness.api.evaluation import predict_table
 
     classes: dict[str, Any] = {"label": label, "positive": positive, "negative": negative}
-    scored, n_failed = predict_table(model, table, out, id=id, labels=labels, **classes)
+    scored, n_failed = predict_table(
+        model, table, out, id=id, labels=labels, sheet=sheet, **classes
+    )
     printing.print_predictions(scored.table, scored.validation)
     return 1 if n_failed else 0
 
