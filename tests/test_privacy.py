@@ -30,6 +30,8 @@ def files_that_name_her(folder):
     [
         ("Cannot read /a/Roe M/T2: denied.", "Cannot read [study]: denied."),
         ("See /a/Roe M/T2/deeper/x.dcm.", "See [study]."),
+        ("/a/Roe M/T2/Mary Roe.raw.gz is cut. Copy it.", "[study] is cut. Copy it."),
+        ("/a/Roe M/T2/IM01 is cut. Copy it.", "[study] is cut. Copy it."),
         ("Used: O'Roe.nii, O&#39;Roe.nii.", "Used: [file], [file]."),
         ("No T2 in x-O'Roe.nii5, mm/s.", "No T2 in x-O'Roe.nii5, mm/s."),
         (repr("C:\\Roe\\m"), "'[mask]'"),

@@ -8,7 +8,8 @@ from markupsafe import escape
 
 PATH_SIGN = re.compile(r"[/\\]|\.[A-Za-z]")
 """A separator or a suffix. A name with neither, such as T2 or pre, cannot be told from a word."""
-_REST_OF_PATH = r"""(?:[/\\]\S*[^\s.,:;)'"])?"""
+_REST_OF_PATH = r"""(?:[/\\](?:[^.,:;\n]*\.[A-Za-z][\w.]*\w|\S*[^\s.,:;)'"]))?"""
+"""What follows a known folder: up to a suffix, if there is one, and otherwise up to a space."""
 
 
 def hide_paths(text: str, aliases: Mapping[Path, str], harmless: Container[str] = ()) -> str:

@@ -1,5 +1,7 @@
 """The sureness paper: classifiers' outputs on shared resamples, from here or from elsewhere."""
 
+from __future__ import annotations  # which keeps the signatures in help() short
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path

@@ -1,5 +1,7 @@
 """From a table of features to those that survive a change of condition."""
 
+from __future__ import annotations  # which keeps the signatures in help() short
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -158,7 +160,7 @@ class Robustness:
         }
         return {"robustness": summary}
 
-    def section(self) -> "Section":
+    def section(self) -> Section:
         from sureness.report.robustness.section import robustness_section
 
         return robustness_section(self.analysis)
