@@ -173,8 +173,8 @@ def extract(
     from sureness.api.extraction import extract_to, read_cohort
     from sureness.parallel import cluster
 
-    cohort = read_cohort(manifest, id=id, group=group, labels=labels, sheet=sheet)
     with cluster(workers.scheduler):
+        cohort = read_cohort(manifest, id=id, group=group, labels=labels, sheet=sheet)
         result = extract_to(out, cohort, settings, report=not no_report, n_jobs=workers.jobs)
     return printing.print_results(out, no_report, extraction=result)
 
