@@ -5,7 +5,6 @@ whatever the number of threads and the width of the processor's vectors.
 """
 
 import math
-from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -13,22 +12,16 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 from numpy.typing import ArrayLike, NDArray
 
-from sureness.jit import kernel
+from sureness.jit import RUNNING_SUMS, SINGLE_LANES, accumulate, filled, kernel, load, store
 from sureness.parallel import count_jobs
 
 TOLERANCE = 1e-5
 MAX_ITERATIONS = 300
 
-TILE = 64
+TILE = SINGLE_LANES
 """Points that go through the arithmetic together."""
-LANES = 16
-"""Running totals kept for each sum: as many as the widest vector register holds."""
 PAIRS_PER_THREAD = 1_000_000
 """Of a point and a class. Fewer take less time than waking a thread does."""
 NEAREST_SQUARED = np.float32(1e-16)
@@ -89,7 +82,7 @@ def fuzzy_c_means(points: ArrayLike, start: ArrayLike, *, n_jobs: int = 1) -> Cl
             sums[first:stop],
             _aligned(len(paired), TILE),
             _aligned(d + 1, TILE),
-            _aligned(len(paired), d + 1, LANES),
+            _aligned(len(paired), d + 1, RUNNING_SUMS),
         )
         for first, stop in pairwise(bounds)
     ]
@@ -139,8 +132,8 @@ def _pack(points: NDArray[Any], prototypes: Doubles) -> _Packed:
 def _aligned(*shape: int) -> Singles:
     """Zeros that start on a cache line, since a vector that straddles two loads at half speed."""
     size = math.prod(shape)
-    memory = np.zeros(size + LANES, np.float32)
-    return memory[-memory.ctypes.data // 4 % LANES :][:size].reshape(shape)
+    memory = np.zeros(size + RUNNING_SUMS, np.float32)
+    return memory[-memory.ctypes.data // 4 % RUNNING_SUMS :][:size].reshape(shape)
 
 
 def _in_pairs(prototypes: Doubles) -> Singles:
@@ -152,23 +145,24 @@ def _in_pairs(prototypes: Doubles) -> Singles:
     return np.vstack([prototypes, np.full((k % 2, d), np.inf)], dtype=np.float32)
 
 
+# Vectors are addressed by flat indices, whose constant strides the compiler folds away.
+
+
 @kernel
 def _weigh(tiles: Singles, t: int, prototypes: Singles, closeness: Singles) -> Any:
     """Fill in 1 / d² for each class and point of one tile, and return its sum over classes."""
     k, d = prototypes.shape
-    total, one = _repeat(np.float32(0)), _repeat(np.float32(1))
+    total = filled(np.float32(0))
     for c in range(0, k, 2):
-        first = second = _repeat(NEAREST_SQUARED)
+        first = second = filled(NEAREST_SQUARED)
         for j in range(d):
-            x = _load(tiles, t * (d + 1) + j)
-            offset = _subtract(x, _repeat(prototypes[c, j]))
-            first = _multiply_add(offset, offset, first)
-            offset = _subtract(x, _repeat(prototypes[c + 1, j]))
-            second = _multiply_add(offset, offset, second)
-        first, second = _divide(one, first), _divide(one, second)
-        _store(closeness, c, first)
-        _store(closeness, c + 1, second)
-        total = _add(total, _add(first, second))
+            x = load(tiles, (t * (d + 1) + j) * TILE)
+            to_first, to_second = x - prototypes[c, j], x - prototypes[c + 1, j]
+            first, second = to_first * to_first + first, to_second * to_second + second
+        first, second = 1.0 / first, 1.0 / second
+        store(closeness, c * TILE, first)
+        store(closeness, (c + 1) * TILE, second)
+        total = total + (first + second)
     return total
 
 
@@ -188,20 +182,20 @@ def _sum_parts(
         for t in range(part * part_size, min(len(tiles), (part + 1) * part_size)):
             # u = closeness / total. The total is the same for every class, so it goes with x.
             total = _weigh(tiles, t, prototypes, closeness)
-            share = _divide(_repeat(np.float32(1)), _multiply(total, total))
+            share = 1.0 / (total * total)
             for j in range(width):
-                _store(weighted, j, _multiply(_load(tiles, t * width + j), share))
+                store(weighted, j * TILE, load(tiles, (t * width + j) * TILE) * share)
             for c in range(0, k, 2):
-                first, second = _load(closeness, c), _load(closeness, c + 1)
-                first, second = _multiply(first, first), _multiply(second, second)
+                first, second = load(closeness, c * TILE), load(closeness, (c + 1) * TILE)
+                first, second = first * first, second * second
                 for j in range(width):
-                    x = _load(weighted, j)
-                    _accumulate(running, c * width + j, first, x)
-                    _accumulate(running, (c + 1) * width + j, second, x)
+                    x = load(weighted, j * TILE)
+                    accumulate(running, (c * width + j) * RUNNING_SUMS, first, x)
+                    accumulate(running, ((c + 1) * width + j) * RUNNING_SUMS, second, x)
         for c in range(k):
             for j in range(width):
                 lane_sum = 0.0
-                for lane in range(LANES):
+                for lane in range(RUNNING_SUMS):
                     lane_sum += running[c, j, lane]
                     running[c, j, lane] = 0
                 sums[part, c, j] = lane_sum
@@ -239,91 +233,9 @@ def _classify(
     highest = np.empty(TILE, np.float32)
     for t in range(len(tiles)):
         total = _weigh(tiles, t, prototypes, closeness)
-        _store(membership, t, _divide(_load(closeness, index), total))
-        _store(highest, 0, _repeat(np.float32(0)))
+        store(membership, t * TILE, load(closeness, index * TILE) / total)
+        store(highest, 0, filled(np.float32(0)))
         for c in range(len(prototypes)):
             for i in range(closeness.shape[1]):
                 if closeness[c, i] > highest[i]:
                     nearest[t, i], highest[i] = c, closeness[c, i]
-
-
-# Arithmetic on a whole tile. Left to vectorise plain loops, the compiler passes each step through
-# memory and orders sums by the processor. These are LLVM's own vectors, which it splits into
-# whatever registers the processor has.
-
-
-class _TileType(types.Type):
-    pass
-
-
-_TILE = _TileType("sureness.tile")
-_VECTOR = ir.VectorType(ir.FloatType(), TILE)
-register_model(_TileType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-def _operation(result: Any, emit: Callable[..., Any]) -> Any:
-    """A function for kernels, from one that writes its instructions. Arrays come as addresses."""
-
-    def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-        arguments = [
-            context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Array)
-            else value
-            for kind, value in zip(
-                signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True
-            )
-        ]
-        return emit(builder, *arguments)
-
-    return intrinsic(lambda _, *kinds: (result(types.StarArgTuple(kinds)), generate))
-
-
-def _address(builder: Any, array: Any, row: Any, width: int) -> Any:
-    first = builder.gep(array, [builder.mul(row, row.type(width))])
-    return builder.bitcast(first, ir.VectorType(ir.FloatType(), width).as_pointer())
-
-
-def _pick(builder: Any, vector: Any, places: Iterable[int]) -> Any:
-    indices = list(places)
-    return builder.shuffle_vector(
-        vector, vector, ir.VectorType(ir.IntType(32), len(indices))(indices)
-    )
-
-
-def _emit_repeat(builder: Any, value: Any) -> Any:
-    vector = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
-    return _pick(builder, vector, [0] * TILE)
-
-
-def _emit_load(builder: Any, array: Any, row: Any) -> Any:
-    return builder.load(_address(builder, array, row, TILE), align=4)
-
-
-def _emit_store(builder: Any, array: Any, row: Any, tile: Any) -> None:
-    builder.store(tile, _address(builder, array, row, TILE), align=4)
-
-
-def _emit_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
-
-
-def _emit_accumulate(builder: Any, array: Any, row: Any, a: Any, b: Any) -> None:
-    """Add the products of two tiles to a row of running totals."""
-    address = _address(builder, array, row, LANES)
-    total = builder.load(address, align=4)
-    for first in range(0, TILE, LANES):
-        x, y = (_pick(builder, tile, range(first, first + LANES)) for tile in (a, b))
-        total = _emit_multiply_add(builder, x, y, total)
-    builder.store(total, address, align=4)
-
-
-_add = _operation(_TILE, ir.IRBuilder.fadd)
-_subtract = _operation(_TILE, ir.IRBuilder.fsub)
-_multiply = _operation(_TILE, ir.IRBuilder.fmul)
-_divide = _operation(_TILE, ir.IRBuilder.fdiv)
-_multiply_add = _operation(_TILE, _emit_multiply_add)
-_repeat = _operation(_TILE, _emit_repeat)
-# An array's rows are counted through all its leading axes.
-_load = _operation(_TILE, _emit_load)
-_store = _operation(types.none, _emit_store)
-_accumulate = _operation(types.none, _emit_accumulate)

@@ -35,8 +35,8 @@ def libsvm(scaled, positive, counts):
     scores = fitted.decision_function(scaled)
     if np.allclose(abs(fitted.dual_coef_), costs[fitted.support_], rtol=1e-12, atol=0):
         # No lesion fixes the intercept. libsvm means to centre it, but rounding can hide the case.
-        signs, pulled = 2 * positive[drawn] - 1, np.isin(np.arange(len(costs)), fitted.support_)
-        to_margin, above = signs - scores[drawn], pulled == (signs > 0)
+        signs, supports = 2 * positive[drawn] - 1, np.isin(np.arange(len(costs)), fitted.support_)
+        to_margin, above = signs - scores[drawn], supports == (signs > 0)
         scores += (to_margin[above].min() + to_margin[~above].max()) / 2
     return scores
 
@@ -66,13 +66,13 @@ def test_the_solution_meets_the_optimality_conditions_at_the_papers_size():
         design = np.column_stack([scaled, np.ones(len(scaled))])
         penalised = np.linalg.lstsq(design, scores)[0] * (np.arange(33) < 32)
         signs = np.where(positive, 1, -1)
-        pulls = design.T * signs * balanced(positive, counts)
+        terms = design.T * signs * balanced(positive, counts)
         short, on_margin = (
             signs * scores < 1 - 1e-6,
             (abs(signs * scores - 1) <= 1e-6) & (counts > 0),
         )
         rest = lsq_linear(
-            pulls[:, on_margin], penalised - pulls[:, short].sum(axis=1), (0, 1), "bvls"
+            terms[:, on_margin], penalised - terms[:, short].sum(axis=1), (0, 1), "bvls"
         )
         assert abs(rest.fun).max() < 1e-5
 

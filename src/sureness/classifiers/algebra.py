@@ -6,8 +6,7 @@ Matrices and the vectors that go with their columns are padded with zeros to a m
 import numpy as np
 from numpy.typing import NDArray
 
-from sureness.classifiers.lanes import LANES, load, store, total, zeros
-from sureness.jit import kernel
+from sureness.jit import LANES, filled, kernel, load, store, total
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -37,7 +36,7 @@ def project(rows: Floats, members: Indices, vector: Floats, out: Floats) -> None
     for k in range(0, len(members), 2):
         other = min(k + 1, last)
         a, b = members[k], members[other]
-        sum_a = sum_b = zeros()
+        sum_a = sum_b = filled(0.0)
         for j in range(0, rows.shape[1], LANES):
             part = load(vector, j)
             sum_a = sum_a + load(rows, (a, j)) * part
@@ -77,7 +76,7 @@ def _add_band(
     """Rows `top` to `top + TILE` of the outer products. Each tile's sums stay in registers."""
     i = np.uintp(top)  # unsigned indices need no check for a negative value
     for j in range(top, rows.shape[1], LANES):
-        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros()
+        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = filled(0.0)
         for k in range(np.uintp(start), np.uintp(stop)):
             row = rows[np.uintp(members[k]), i:]
             part = weights[k] * load(rows, (members[k], j))
@@ -129,7 +128,7 @@ def solve(factor: Floats, size: int, inverses: Floats, vector: Floats) -> None:
             store(vector, j, load(vector, j) + multiple * load(factor, (k, j)))
     for k in range(size - 1, -1, -1):
         next_tile = k - k % TILE + TILE
-        solved = zeros()
+        solved = filled(0.0)
         for j in range(next_tile, factor.shape[1], LANES):
             solved = solved + load(factor, (k, j)) * load(vector, j)
         excess = total(solved) - vector[k]

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sureness.classifiers.algebra import Floats, Indices, new_matrix
-from sureness.classifiers.lanes import LANES, load, store
-from sureness.jit import kernel, vector_kernel
+from sureness.jit import LANES, kernel, load, store, vector_kernel
 from sureness.stats.resampling import N_FOLDS
 
 CONSTANT = 1e-12

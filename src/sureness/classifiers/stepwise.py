@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.classifiers.algebra import Floats, Indices, add_rows, new_matrix, project
-from sureness.classifiers.lanes import LANES, load, store, zeros
 from sureness.classifiers.preparation import Preparation, TrainingSet, training_set, unstandardise
-from sureness.jit import kernel, vector_kernel
+from sureness.jit import LANES, filled, kernel, load, store, vector_kernel
 from sureness.stats.resampling import N_FOLDS
 
 LEAST_LAMBDA = 1e-8
@@ -235,7 +234,7 @@ def _scatter_row(products: _Products, left_out: int, column: int, out: Floats) -
             sums.fill(0.0)
             add_rows(training.rows, products.counting[start:stop], products.scratch[start:], sums)
     for j in range(0, len(out), LANES):
-        kept = zeros()
+        kept = filled(0.0)
         for fold in range(N_FOLDS):
             if fold != left_out:
                 kept = kept + load(products.by_fold, (first + fold, j))

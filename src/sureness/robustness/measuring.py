@@ -1,8 +1,9 @@
 """What is measured of each feature on its own, before any correction for their number."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +15,9 @@ from sureness.stats.areas import Ranking, average_precisions, roc_areas
 from sureness.stats.areas_difference import Difference
 from sureness.stats.delong import Areas, delong_areas, delong_p
 from sureness.stats.holm import ALPHA
-from sureness.stats.intervals import sorted_percentiles
+from sureness.stats.intervals import Flags, Floats, sorted_percentiles
 from sureness.stats.ks import clustered_ks, exact_ks
 from sureness.stats.resampling import FEWEST_IN_CLASS
-
-Fields = dict[str, NDArray[Any]]
-"""Columns by name, with an entry for each feature."""
 
 CLASSES = ("negative", "positive")
 SIDES = ("a", "b")
@@ -28,16 +26,40 @@ VALUES_AT_ONCE = 2**20
 ROUNDING = 1e-12
 
 
+class Measurements(NamedTuple):
+    """Features are on the last axis. A `limit` axis holds the estimate and its 95% limits."""
+
+    measurable: Flags
+    """Whether enough patients have a value in each class and condition. If not, areas are NaN."""
+    constant: Flags
+    direction: NDArray[np.intp]
+    lesions: NDArray[np.intp]
+    """(condition, class, feature): how many have a value."""
+    ks: Floats
+    """(class, 2, feature): the Kolmogorov-Smirnov distance, and its p."""
+    auc: Floats
+    """(condition, limit, feature), as are the next three."""
+    delong_auc: Floats
+    average_precision: Floats
+    matched_average_precision: Floats
+    delta_auc: Floats
+    """(limit, feature)"""
+    tails: Floats
+    """(2, place, feature): a few of the lowest and of the highest resampled differences."""
+    bootstrap_p: Floats
+    bootstrap_equivalence_p: Floats
+    delong_p: Floats
+
+
 def measure_features(
-    values: NDArray[np.float64], comparison: Comparison, draws: Draws, margin: float, n_jobs: int
-) -> tuple[Fields, Difference]:
+    values: Floats, comparison: Comparison, draws: Draws, margin: float, n_jobs: int
+) -> tuple[Measurements, Difference]:
     """`values` is (feature, lesion of the comparison)."""
     places = _tail_places(draws.n_resamples, len(values))
 
-    def measure(rows: slice) -> tuple[Fields, Difference]:
+    def measure(rows: slice) -> tuple[Measurements, Difference]:
         batch = _FeatureBatch(Ranking.of(values[rows]), comparison, draws)
-        fields = batch.distributions() | batch.bootstrap(margin, places) | batch.delong()
-        return fields | batch.precisions(), Difference.between(*batch.areas)
+        return batch.measure(margin, places), Difference.between(*batch.areas)
 
     step = max(1, VALUES_AT_ONCE // max(draws.n_resamples, 4 * values.shape[1]))
     batches = [slice(start, start + step) for start in range(0, len(values), step)]
@@ -46,22 +68,20 @@ def measure_features(
         if len(batches) > 1
         else map(measure, batches)  # starting threads would take longer
     )
-    fields, differences = zip(*parts, strict=True)
-    return (
-        {name: np.concatenate([part[name] for part in fields]) for name in fields[0]},
-        Difference(*(np.concatenate(parts, axis=-1) for parts in zip(*differences, strict=True))),
+    measured, differences = (
+        [np.concatenate(field, axis=-1) for field in zip(*batches, strict=True)]
+        for batches in zip(*parts, strict=True)
     )
+    return Measurements(*measured), Difference(*differences)
 
 
-def difference_limits(
-    fields: Fields, levels: NDArray[np.float64], n_resamples: int
-) -> NDArray[np.float64]:
+def difference_limits(measured: Measurements, levels: Floats, n_resamples: int) -> Floats:
     """(2, feature): percentile limits of the difference in AUC, each at one of Holm's levels."""
     places, wanted = _tail_places(n_resamples, len(levels)), levels / 2 * (n_resamples - 1)
     return np.array(
         [
-            [np.interp(place, places, tail) for place, tail in zip(wanted, tails, strict=True)]
-            for tails in (fields["lower_tail"], fields["upper_tail"])
+            [np.interp(place, places, tail) for place, tail in zip(wanted, tails.T, strict=True)]
+            for tails in measured.tails
         ]
     )
 
@@ -86,51 +106,71 @@ class _FeatureBatch:
         return [self.ranking.among(self.comparison.in_b == side) for side in (False, True)]
 
     @cached_property
-    def _unturned(self) -> list[Areas]:
+    def _unsigned(self) -> list[Areas]:
         positive, units = self.comparison.positive, self.comparison.units
         return [delong_areas(ranking, positive, units) for ranking in self._rankings]
 
     @cached_property
     def direction(self) -> NDArray[np.intp]:
-        """One for both conditions and all resamples: turning as one goes would hide reversals."""
-        a, b = self._unturned
+        """1 or -1, to put the mean AUC over 0.5. A sign for each condition would hide reversals."""
+        a, b = self._unsigned
         return np.where(a.auc + b.auc < 1 - ROUNDING, -1, 1)
 
     @cached_property
     def areas(self) -> list[Areas]:
-        return [areas.times(self.direction) for areas in self._unturned]
+        return [areas.times(self.direction) for areas in self._unsigned]
 
     @cached_property
     def rankings(self) -> list[Ranking]:
         return [ranking.times(self.direction) for ranking in self._rankings]
 
     @cached_property
-    def enough(self) -> NDArray[np.bool_]:
+    def enough(self) -> Flags:
         """(condition, class, feature): whether enough patients have a value."""
         return np.array([areas.patients for areas in self.areas]) >= FEWEST_IN_CLASS
 
-    @cached_property
-    def measurable(self) -> NDArray[np.bool_]:
-        return np.asarray(self.enough.all(axis=(0, 1)))
+    def measure(self, margin: float, tail_places: NDArray[np.intp]) -> Measurements:
+        values, measurable = self.ranking.values, np.asarray(self.enough.all(axis=(0, 1)))
 
-    def distributions(self) -> Fields:
-        comparison, values = self.comparison, self.ranking.values
-        constant = np.count_nonzero(values < values[:, :1], axis=1) == 0
-        fields: Fields = {"measurable": self.measurable, "constant": constant}
-        for side, (name, shuffles) in enumerate(zip(CLASSES, self.draws.shuffles, strict=True)):
-            ranking = self.ranking.among(comparison.positive == side)
-            tests = (
-                exact_ks(ranking, comparison.in_b)
-                if shuffles is None
-                else clustered_ks(ranking, comparison.in_b, comparison.units, shuffles)
-            )
-            enough = self.enough[:, side].all(axis=0)
-            fields[f"ks_d_{name}"], fields[f"ks_p_{name}"] = np.where(enough, tests, np.nan)
-            for condition, areas in zip(SIDES, self.areas, strict=True):
-                fields[f"n_{name}_{condition}"] = areas.lesions[side].astype(np.intp)
-        return fields
+        def if_measurable(*arrays: Floats) -> Floats:
+            return np.where(measurable, arrays[0] if len(arrays) == 1 else arrays, np.nan)
 
-    def _resampled_areas(self) -> list[NDArray[np.float64]]:
+        a, b = self._resampled_areas()
+        delta, total = b - a, 1 + self.draws.n_resamples
+        delta_auc = _sort_for_interval(delta)
+        # (feature, bound): the draws at or beyond 0, and the margin.
+        bounds = np.array([0, -margin]) + ROUNDING
+        below = np.array([row.searchsorted(bounds) for row in delta])
+        above = np.array([len(row) - row.searchsorted(-bounds) for row in delta])
+        two_sided = np.minimum(1, 2 * (1 + np.minimum(below, above)[:, 0]) / total)
+        return Measurements(
+            measurable=measurable,
+            constant=np.count_nonzero(values < values[:, :1], axis=1) == 0,
+            direction=self.direction,
+            lesions=np.array([areas.lesions for areas in self.areas], np.intp),
+            ks=np.array([self._ks_test(side) for side in (0, 1)]),
+            auc=if_measurable(_sort_for_interval(a), _sort_for_interval(b)),
+            delong_auc=if_measurable(*(np.vstack([s.auc, s.interval()]) for s in self.areas)),
+            average_precision=if_measurable(*self._precisions(self.draws.counts)),
+            matched_average_precision=if_measurable(*self._precisions(self.draws.matched)),
+            delta_auc=if_measurable(delta_auc),
+            tails=np.array([delta[:, tail_places].T, delta[:, -1 - tail_places].T]),
+            bootstrap_p=if_measurable(two_sided),
+            bootstrap_equivalence_p=if_measurable((1 + np.maximum(below, above)[:, 1]) / total),
+            delong_p=if_measurable(delong_p(*self.areas)),
+        )
+
+    def _ks_test(self, side: int) -> Floats:
+        comparison, shuffles = self.comparison, self.draws.shuffles[side]
+        ranking = self.ranking.among(comparison.positive == side)
+        tests = (
+            exact_ks(ranking, comparison.in_b)
+            if shuffles is None
+            else clustered_ks(ranking, comparison.in_b, comparison.units, shuffles)
+        )
+        return np.where(self.enough[:, side].all(axis=0), tests, np.nan)
+
+    def _resampled_areas(self) -> list[Floats]:
         resampled = []
         for ranking, areas in zip(self.rankings, self.areas, strict=True):
             drawn = roc_areas(ranking, self.comparison.positive, self.draws.counts)
@@ -139,43 +179,14 @@ class _FeatureBatch:
             resampled.append(drawn[:, : self.draws.n_resamples])
         return resampled
 
-    def bootstrap(self, margin: float, tail_places: NDArray[np.intp]) -> Fields:
-        a, b = self._resampled_areas()
-        delta, total = b - a, 1 + self.draws.n_resamples
-        fields = _interval("auc_a", a) | _interval("auc_b", b) | _interval("delta_auc", delta)
-        # (feature, bound): the draws at or beyond 0, and the margin.
-        bounds = np.array([0, -margin]) + ROUNDING
-        below = np.array([row.searchsorted(bounds) for row in delta])
-        above = np.array([len(row) - row.searchsorted(-bounds) for row in delta])
-        fields["bootstrap_p"] = np.minimum(1, 2 * (1 + np.minimum(below, above)[:, 0]) / total)
-        fields["bootstrap_equivalence_p"] = (1 + np.maximum(below, above)[:, 1]) / total
-        tails = {"lower_tail": delta[:, tail_places], "upper_tail": delta[:, -1 - tail_places]}
-        return {"direction": self.direction} | self._if_measurable(fields) | tails
-
-    def delong(self) -> Fields:
-        fields = {}
-        for side, areas in zip(SIDES, self.areas, strict=True):
-            name = f"delong_auc_{side}"
-            fields[name] = areas.auc
-            fields[f"{name}_low"], fields[f"{name}_high"] = areas.interval()
-        return self._if_measurable(fields | {"delong_p": delong_p(*self.areas)})
-
-    def precisions(self) -> Fields:
-        fields, matched = {}, self.draws.matched
-        used = slice(min(self.draws.n_resamples, MOST_FOR_PRECISION))
-        for side, ranking, areas in zip(SIDES, self.rankings, self.areas, strict=True):
-            fields[f"prevalence_{side}"] = areas.lesions[1] / areas.lesions.sum(axis=0).clip(1)
-            for kind, counts in (("", self.draws.counts[: len(matched)]), ("matched_", matched)):
-                drawn = average_precisions(ranking, self.comparison.positive, counts)
-                fields |= _interval(f"{kind}average_precision_{side}", drawn[:, used])
-        return self._if_measurable(fields)
-
-    def _if_measurable(self, fields: Fields) -> Fields:
-        return {name: np.where(self.measurable, column, np.nan) for name, column in fields.items()}
+    def _precisions(self, counts: NDArray[np.uint8]) -> Iterator[Floats]:
+        used, blocks = min(self.draws.n_resamples, MOST_FOR_PRECISION), len(self.draws.matched)
+        for ranking in self.rankings:
+            drawn = average_precisions(ranking, self.comparison.positive, counts[:blocks])
+            yield _sort_for_interval(drawn[:, :used])
 
 
-def _interval(name: str, drawn: NDArray[np.float64]) -> Fields:
-    """Sorts each row in place."""
+def _sort_for_interval(drawn: Floats) -> Floats:
+    """(limit, feature). Sorts each feature's draws in place."""
     drawn.sort(axis=1)
-    found = sorted_percentiles(drawn, np.array([row.searchsorted(np.nan) for row in drawn]))
-    return dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))
+    return sorted_percentiles(drawn, np.array([row.searchsorted(np.nan) for row in drawn]))

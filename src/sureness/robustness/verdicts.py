@@ -1,5 +1,6 @@
 """From one comparison's measurements to its table: Holm's corrections, and the verdicts."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,45 +13,25 @@ from sureness.robustness.measuring import (
     CLASSES,
     ROUNDING,
     SIDES,
-    Fields,
+    Measurements,
     difference_limits,
     measure_features,
 )
 from sureness.settings import RobustnessSettings
 from sureness.stats.areas_difference import Difference
 from sureness.stats.holm import ALPHA, holm_adjust, holm_divisors
+from sureness.stats.intervals import Flags, Floats
 from sureness.stats.resampling import FEWEST_IN_CLASS
 
 VERDICTS = ("equivalent", "different", "inconclusive", "not tested")
 
-
-def _with_limits(*names: str) -> list[str]:
-    return [name + end for name in names for end in ("", "_low", "_high")]
-
-
-# fmt: off
-COLUMNS = (
-    "feature", "stratum", "condition_a", "condition_b",
-    "n_negative_a", "n_positive_a", "n_negative_b", "n_positive_b", "tested",
-    *(f"ks_{part}_{name}" for name in CLASSES
-      for part in ("d", "p", "p_adjusted", "level", "differs")),
-    "direction", *_with_limits("auc_a", "auc_b", "delta_auc"), "classifies_in", "informative",
-    "auc_p", "auc_p_adjusted", "auc_differs", "equivalence_p", "equivalence_p_adjusted",
-    "smallest_margin", "lesions_needed",
-    "bootstrap_p", "bootstrap_p_adjusted", "bootstrap_equivalence_p",
-    "paper_level", "paper_delta_low", "paper_delta_high",
-    *_with_limits("delong_auc_a", "delong_auc_b"), "delong_p", "delong_p_adjusted",
-    "prevalence_a", "prevalence_b",
-    *_with_limits("average_precision_a", "average_precision_b"),
-    *_with_limits("matched_average_precision_a", "matched_average_precision_b"),
-    "paper_verdict", "verdict", "notes",
-)
-# fmt: on
+CsvColumns = dict[str, Any]
+"""Of robustness.csv, in their order."""
 
 
 def judge_features(
     features: pd.DataFrame,
-    tested: NDArray[np.bool_],
+    tested: Flags,
     comparison: Comparison,
     settings: RobustnessSettings,
     n_resamples: int,
@@ -59,30 +40,42 @@ def judge_features(
     """A row for each feature. Those not `tested` are described, but join no family of tests."""
     values, margin = features.to_numpy()[comparison.lesions].T, settings.margin
     draws = draw(comparison, n_resamples, settings.random_seed)
-    fields, difference = measure_features(values, comparison, draws, margin, n_jobs)
-    fields["tested"] = tested
-    fields |= _distributions(fields) | _screen(fields)
-    fields |= _verdicts(fields, difference, margin)
-
-    informative = fields["informative"]
-    bootstrap_p = np.where(informative, fields["bootstrap_p"], np.nan)
-    levels = ALPHA / holm_divisors(bootstrap_p)
-    low, high = difference_limits(fields, levels, n_resamples)
-    adjusted = holm_adjust(bootstrap_p)
-    differs, inside = adjusted <= ALPHA, np.maximum(-low, high) < margin - ROUNDING
-    columns: dict[str, Any] = fields | {
-        "feature": features.columns,
-        "stratum": comparison.stratum,
-        "condition_a": comparison.conditions[0],
-        "condition_b": comparison.conditions[1],
-        "bootstrap_p_adjusted": adjusted,
-        "paper_level": levels,
-        "paper_delta_low": low,
-        "paper_delta_high": high,
-        "paper_verdict": _name_verdicts(informative, inside & ~differs, differs),
-        "notes": _notes(fields, comparison),
-    }
-    return pd.DataFrame({name: columns[name] for name in COLUMNS})
+    found, difference = measure_features(values, comparison, draws, margin, n_jobs)
+    in_a, in_b = (found.auc[:, 1] > 0.5) | (found.auc[:, 2] < 0.5)
+    where = np.array(["neither", "a", "b", "both"])[in_a + 2 * in_b]
+    informative = in_a & in_b & tested
+    # Holm's family is every feature tested. The screen favours AUCs that came out high by chance,
+    # so a correction over the informative features alone does not hold its level.
+    family = tested & found.measurable
+    ours, verdict = _our_tests(found, difference.among(family), family, informative, margin)
+    papers, paper_verdict = _paper_tests(found, informative, margin, n_resamples)
+    table = pd.DataFrame(
+        {
+            "feature": features.columns,
+            "stratum": comparison.stratum,
+            **_by_condition("condition", comparison.conditions),
+            **{
+                f"n_{name}_{side}": count
+                for side, counts in zip(SIDES, found.lesions, strict=True)
+                for name, count in zip(CLASSES, counts, strict=True)
+            },
+            "tested": tested,
+            **_ks_tests(found, tested),
+            "direction": found.direction,
+            **_with_limits(_by_condition("auc", found.auc) | {"delta_auc": found.delta_auc}),
+            "classifies_in": np.where(found.measurable, where, ""),
+            "informative": informative,
+            **ours,
+            **papers,
+            **_with_limits(_by_condition("delong_auc", found.delong_auc)),
+            "delong_p": found.delong_p,
+            "delong_p_adjusted": holm_adjust(np.where(family, found.delong_p, np.nan)),
+            **_precisions(found),
+            "paper_verdict": paper_verdict,
+            "verdict": verdict,
+        }
+    )
+    return table.assign(notes=_notes(table, found, comparison))
 
 
 def count_outcomes(table: pd.DataFrame) -> dict[str, int]:
@@ -116,43 +109,48 @@ def in_one_condition(table: pd.DataFrame) -> pd.Series:
     return table["tested"] & table["classifies_in"].isin(SIDES)
 
 
-def is_reversed(table: pd.DataFrame | Fields) -> Any:
+def is_reversed(table: pd.DataFrame) -> pd.Series:
     """Whether each feature classifies in both conditions, but in opposite directions."""
     return table["informative"] & ((table["auc_a"] > 0.5) != (table["auc_b"] > 0.5))
 
 
-def _distributions(fields: Fields) -> Fields:
-    found: Fields = {}
-    for name in CLASSES:
-        p = np.where(fields["tested"], fields[f"ks_p_{name}"], np.nan)
-        found[f"ks_p_adjusted_{name}"] = adjusted = holm_adjust(p)
-        found[f"ks_level_{name}"] = ALPHA / holm_divisors(p)
-        found[f"ks_differs_{name}"] = adjusted <= ALPHA
-    return found
+def _by_condition(name: str, values: Iterable[Any]) -> CsvColumns:
+    return {f"{name}_{side}": value for side, value in zip(SIDES, values, strict=True)}
 
 
-def _screen(fields: Fields) -> Fields:
-    a, b = ((fields[f"auc_{s}_low"] > 0.5) | (fields[f"auc_{s}_high"] < 0.5) for s in SIDES)
-    where = np.array(["neither", "a", "b", "both"])[a + 2 * b]
+def _with_limits(intervals: CsvColumns) -> CsvColumns:
     return {
-        "classifies_in": np.where(fields["measurable"], where, ""),
-        "informative": a & b & fields["tested"],
+        name + end: values
+        for name, interval in intervals.items()
+        for end, values in zip(("", "_low", "_high"), interval, strict=True)
     }
 
 
-def _verdicts(fields: Fields, difference: Difference, margin: float) -> Fields:
-    # The family is every feature tested. The screen favours AUCs that came out high by chance,
-    # so a correction over the informative features alone does not hold its level.
-    family, informative = fields["tested"] & fields["measurable"], fields["informative"]
-    difference = difference.among(family)
+def _ks_tests(found: Measurements, tested: Flags) -> CsvColumns:
+    columns = {}
+    for name, (distance, p) in zip(CLASSES, found.ks, strict=True):
+        in_family = np.where(tested, p, np.nan)
+        adjusted = holm_adjust(in_family)
+        columns |= {
+            f"ks_d_{name}": distance,
+            f"ks_p_{name}": p,
+            f"ks_p_adjusted_{name}": adjusted,
+            f"ks_level_{name}": ALPHA / holm_divisors(in_family),
+            f"ks_differs_{name}": adjusted <= ALPHA,
+        }
+    return columns
+
+
+def _our_tests(
+    found: Measurements, difference: Difference, family: Flags, informative: Flags, margin: float
+) -> tuple[CsvColumns, NDArray[np.str_]]:
     p = _placed(difference.p_of_none(), family)
     equivalence_p = _placed(difference.p_of_margin(margin), family)
     adjusted, equivalence_adjusted = holm_adjust(p), holm_adjust(equivalence_p)
-    differs = informative & (adjusted <= ALPHA)
-    lesions = sum(fields[f"n_{name}_{side}"] for name in CLASSES for side in SIDES)
-    needed = np.ceil(lesions * _placed(difference.growth_needed(margin), family))
+    differs, equivalent = informative & (adjusted <= ALPHA), equivalence_adjusted <= ALPHA
+    growth = _placed(difference.growth_needed(margin), family)
+    needed = np.ceil(found.lesions.sum(axis=(0, 1)) * growth)
     smallest = _placed(difference.smallest_margins(), family)
-    verdicts = _name_verdicts(informative, equivalence_adjusted <= ALPHA, differs)
     return {
         "auc_p": p,
         "auc_p_adjusted": adjusted,
@@ -160,32 +158,53 @@ def _verdicts(fields: Fields, difference: Difference, margin: float) -> Fields:
         "equivalence_p": equivalence_p,
         "equivalence_p_adjusted": equivalence_adjusted,
         "smallest_margin": np.where(informative, smallest, np.nan),
-        "lesions_needed": np.where(informative & (verdicts != "different"), needed, np.nan),
-        "delong_p_adjusted": holm_adjust(np.where(family, fields["delong_p"], np.nan)),
-        "verdict": verdicts,
-    }
+        "lesions_needed": np.where(informative & (equivalent | ~differs), needed, np.nan),
+    }, _name_verdicts(informative, equivalent, differs)
 
 
-def _name_verdicts(
-    informative: NDArray[np.bool_], equivalent: NDArray[np.bool_], differs: NDArray[np.bool_]
-) -> NDArray[np.str_]:
+def _paper_tests(
+    found: Measurements, informative: Flags, margin: float, n_resamples: int
+) -> tuple[CsvColumns, NDArray[np.str_]]:
+    p = np.where(informative, found.bootstrap_p, np.nan)
+    levels, adjusted = ALPHA / holm_divisors(p), holm_adjust(p)
+    low, high = difference_limits(found, levels, n_resamples)
+    differs, inside = adjusted <= ALPHA, np.maximum(-low, high) < margin - ROUNDING
+    return {
+        "bootstrap_p": found.bootstrap_p,
+        "bootstrap_p_adjusted": adjusted,
+        "bootstrap_equivalence_p": found.bootstrap_equivalence_p,
+        "paper_level": levels,
+        "paper_delta_low": low,
+        "paper_delta_high": high,
+    }, _name_verdicts(informative, inside & ~differs, differs)
+
+
+def _precisions(found: Measurements) -> CsvColumns:
+    shares = found.lesions[:, 1] / found.lesions.sum(axis=1).clip(1)
+    return _by_condition("prevalence", np.where(found.measurable, shares, np.nan)) | _with_limits(
+        _by_condition("average_precision", found.average_precision)
+        | _by_condition("matched_average_precision", found.matched_average_precision)
+    )
+
+
+def _name_verdicts(informative: Flags, equivalent: Flags, differs: Flags) -> NDArray[np.str_]:
     return np.array(VERDICTS)[np.select([~informative, equivalent, differs], [3, 0, 1], 2)]
 
 
-def _notes(fields: Fields, comparison: Comparison) -> NDArray[np.str_]:
+def _notes(table: pd.DataFrame, found: Measurements, comparison: Comparison) -> NDArray[np.str_]:
     a, b = comparison.conditions
     reasons = {
-        "size feature: shown but not tested": ~fields["tested"],
-        f"fewer than {FEWEST_IN_CLASS} with a value in some class": ~fields["measurable"],
-        "constant": fields["constant"],
-        "classifies in opposite directions": is_reversed(fields),
-        f"classifies in {a} only": fields["classifies_in"] == "a",
-        f"classifies in {b} only": fields["classifies_in"] == "b",
+        "size feature: shown but not tested": ~table["tested"],
+        f"fewer than {FEWEST_IN_CLASS} with a value in some class": ~found.measurable,
+        "constant": found.constant,
+        "classifies in opposite directions": is_reversed(table),
+        f"classifies in {a} only": table["classifies_in"] == "a",
+        f"classifies in {b} only": table["classifies_in"] == "b",
     }
     return np.select(list(reasons.values()), list(reasons), "")
 
 
-def _placed(values: NDArray[np.float64], places: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _placed(values: Floats, places: Flags) -> Floats:
     whole = np.full(len(places), np.nan)
     whole[places] = values
     return whole

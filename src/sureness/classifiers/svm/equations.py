@@ -1,6 +1,6 @@
-"""The interior-point method's equations, (I + Rᵀ W R) step = pull, in the smaller of two forms.
+"""The normal equations of a Newton step, (I + Rᵀ W R) step = residual, in the smaller form.
 
-R holds the rows still in play, W their weights, and I has a 0 for the intercept. That is an
+R holds the rows that shrinking has kept, W their weights, and I has a 0 for the intercept. That is an
 equation for each feature. Woodbury's identity gives one for each row instead, on R Rᵀ + W⁻¹.
 """
 
@@ -89,7 +89,7 @@ def set_equations(
 def solve_equations(
     equations: Equations, rows: Floats, members: Indices, size: int, step: Floats
 ) -> None:
-    """Turn the pull, given in `step`, into the step."""
+    """Turn the residual, given in `step`, into the step."""
     by_row, factor, inverses, solved_signs = equations
     if not by_row:
         solve(factor, size, inverses, step)
@@ -97,11 +97,11 @@ def solve_equations(
     multiples = np.zeros(len(factor))
     project(rows, members, step, multiples)
     solve(factor, len(members), inverses, multiples)
-    excess, stiffness = step[size - 1], 0.0
+    excess, schur = step[size - 1], 0.0
     for k in range(len(members)):
         excess -= rows[members[k], size - 1] * multiples[k]
-        stiffness += rows[members[k], size - 1] * solved_signs[k]
+        schur += rows[members[k], size - 1] * solved_signs[k]
     for k in range(len(members)):
-        multiples[k] = -multiples[k] - excess / stiffness * solved_signs[k]
+        multiples[k] = -multiples[k] - excess / schur * solved_signs[k]
     add_rows(rows, members, multiples, step)
-    step[size - 1] = excess / stiffness
+    step[size - 1] = excess / schur

@@ -120,9 +120,9 @@ def _solve(
     hessian: Hessian,
     smooth: bool,
 ) -> bool:
-    doubt = approach(rows, costs, size, model, NEAR_GAP, hessian) if smooth else np.inf
+    margin_error = approach(rows, costs, size, model, NEAR_GAP, hessian) if smooth else np.inf
     return minimise_hinge(
-        rows, products, costs, size, model, NEAR_GAP if smooth else FAR_GAP, doubt
+        rows, products, costs, size, model, NEAR_GAP if smooth else FAR_GAP, margin_error
     )
 
 

@@ -1,25 +1,28 @@
 """The soft-margin problem, by Mehrotra's primal-dual interior-point method.
 
-Minimise |w|² / 2 + Σ cost · max(0, 1 - row · model), where each row is a lesion's features and a 1,
-times its sign, and the model is w and the intercept. A lesion's dual variable is cost · pull, with
-pull in [0, 1]. At the solution, a lesion beyond the margin has no pull; one short of it has 1.
+Minimise |w|² / 2 + Σ cost · slack, subject to margin + slack - surplus = 1, with slack and surplus
+at least 0. A lesion's margin is row · model, where its row is its features and a 1, times its sign,
+and the model is w and the intercept. The Lagrange multipliers of its surplus and slack are
+cost · alpha and cost · mu, where alpha + mu = 1. At the solution, alpha is 0 for a lesion beyond
+the margin, and 1 for one that violates it.
 """
 
 import numpy as np
 
 from sureness.classifiers.algebra import Floats, Indices, add_rows, new_matrix, padded, project
-from sureness.classifiers.lanes import LANES, larger, largest, load, store, total, zeros
 from sureness.classifiers.svm.equations import new_space, set_equations, solve_equations
 from sureness.classifiers.svm.warm_start import central_slacks
-from sureness.jit import kernel, vector_kernel
+from sureness.jit import LANES, filled, kernel, larger, largest, load, store, total, vector_kernel
 
 TOLERANCE = 1e-11
-BOLD_STEPS, MOST_STEPS = 25, 200
+MEHROTRA_STEPS, MOST_STEPS = 25, 200
 
-# The rows of the state, which has a column for each lesion. The method keeps SHORTFALL equal to
-# LOSS - SURPLUS and SPARE to 1 - PULL, and brings PULL · SURPLUS and SPARE · LOSS down to 0.
-COST, SHORTFALL, PULL, SPARE, SURPLUS, LOSS = range(6)
-STIFFNESS, AIM_SURPLUS, AIM_LOSS, PUSH, GAIN, D_PULL, D_SURPLUS, D_LOSS, WEIGHT = range(6, 15)
+# The rows of the state, which has a column for each lesion. VIOLATION is 1 - margin. The method
+# brings the complementarity products, ALPHA · SURPLUS and MU · SLACK, down to 0: their mean is the
+# duality gap. D_ marks a Newton step, in which D_ALPHA = ALPHA_OFFSET - SCALING · D_MARGIN.
+COST, VIOLATION, ALPHA, MU, SURPLUS, SLACK = range(6)
+SCALING, TARGET_SURPLUS, TARGET_SLACK, ALPHA_OFFSET = range(6, 10)
+D_MARGIN, D_ALPHA, D_SURPLUS, D_SLACK, WEIGHT = range(10, 15)
 N_KEPT, N_FIELDS = 6, 15
 
 
@@ -31,23 +34,25 @@ def minimise_hinge(
     size: int,
     model: Floats,
     gap: float,
-    doubt: float,
+    margin_error: float,
 ) -> bool:
     """Improve `model`, of `size` numbers, to the solution; say whether it got there.
 
-    The method joins the central path at `gap`. `doubt` is roughly how far the starting model's
+    The method joins the central path at `gap`. `margin_error` is roughly how far the starting
     margins are from the path there; infinite if unknown. `products` is the rows' R Rᵀ, or empty.
     """
     margins, everyone = np.zeros(len(rows)), np.arange(max(len(rows), size))
-    # Settling far lesions early saves most of the work. It is a guess, so it is checked, and
-    # the rare wrong one is made again with more caution; at last with no guess, from nothing.
+    # Shrinking (fixing alpha early for lesions far from the margin) saves most of the work. If a
+    # fixed lesion ends on the wrong side, it is tried with less shrinking, and at last with none.
     start = model.copy()
-    for caution in (1.3, 4.0, np.inf):
+    for safety in (1.3, 4.0, np.inf):
         for j in range(len(model)):
-            model[j] = start[j] if caution < np.inf else 0.0
-        gap = gap if caution < np.inf else 1.0
+            model[j] = start[j] if safety < np.inf else 0.0
+        gap = gap if safety < np.inf else 1.0
         sides = np.zeros(len(rows))
-        solved = _descend(rows, products, costs, size, model, gap, doubt, caution, sides, everyone)
+        solved = _descend(
+            rows, products, costs, size, model, gap, margin_error, safety, sides, everyone
+        )
         project(rows, everyone[: len(rows)], model, margins)
         for i in range(len(rows)):
             solved &= sides[i] * (1 - margins[i]) >= 0
@@ -65,54 +70,53 @@ def _descend(
     size: int,
     model: Floats,
     gap: float,
-    doubt: float,
-    caution: float,
+    margin_error: float,
+    safety: float,
     sides: Floats,
     counting: Indices,
 ) -> bool:
     width = len(model)
     state, members = new_matrix(N_FIELDS, len(rows)), np.zeros(len(rows), np.intp)
     space, vectors = new_space(rows, products), new_matrix(2, width)
-    step, settled_pull = vectors[0], vectors[1]
+    step, fixed_sum = vectors[0], vectors[1]
     n = _start(rows, costs, model, gap, state, members)
     cost = _pad(state, n)
-    imbalance = 1.0  # bounds how far the model is from the sum of the pulls
+    dual_residual = 1.0  # bounds the distance of w from Σ cost · alpha · row
 
     for steps in range(MOST_STEPS):
-        kept = _settle(
-            rows, state, members, n, caution * (10 * gap + 4.5 * doubt), sides, settled_pull
-        )
+        far = safety * (10 * gap + 4.5 * margin_error)
+        kept = _shrink(rows, state, members, n, far, sides, fixed_sum)
         if kept < n:
-            n, imbalance = kept, max(imbalance, gap)
+            n, dual_residual = kept, max(dual_residual, gap)
             cost = _pad(state, n)
             gap = _advance(state, n, 0.0)[0] / (2 * cost)
         # Mehrotra's rule can cycle, so a search that drags on takes steps that must close the gap.
-        bold = steps < BOLD_STEPS
+        mehrotra = steps < MEHROTRA_STEPS
         active = members[:n]
-        _stiffen(state, n)
+        _set_scaling(state, n)
         equations = set_equations(rows, products, active, state[WEIGHT], size, counting, space)
 
         for is_predictor in (True, False):
             for j in range(size):
-                step[j] = settled_pull[j] - (model[j] if j < size - 1 else 0.0)
-            _push(state, n)
+                step[j] = fixed_sum[j] - (model[j] if j < size - 1 else 0.0)
+            _set_offsets(state, n)
             add_rows(rows, active, state[WEIGHT], step)
             solve_equations(equations, rows, active, size, step)
-            project(rows, active, step, state[GAIN])
-            reach, linear, quadratic = _follow(state, n)
+            project(rows, active, step, state[D_MARGIN])
+            longest, linear, quadratic = _newton_step(state, n)
             if is_predictor:
-                length = min(1.0, reach)
-                shrinkage = 1 + length * (linear + length * quadratic) / (2 * cost * gap)
-                _aim(state, n, gap * (shrinkage**3 if bold else 0.3), bold)
+                length = min(1.0, longest)
+                reduction = 1 + length * (linear + length * quadratic) / (2 * cost * gap)
+                _set_targets(state, n, gap * (reduction**3 if mehrotra else 0.3), mehrotra)
 
-        length = min(1.0, reach * (max(0.99, 1 - gap) if bold else 0.9))
-        if not bold and quadratic > 0:
+        length = min(1.0, longest * (max(0.99, 1 - gap) if mehrotra else 0.9))
+        if not mehrotra and quadratic > 0:
             length = min(length, -linear / (2 * quadratic))
         for j in range(size):
             model[j] += length * step[j]
-        summed, doubt = _advance(state, n, length)
-        gap, imbalance = summed / (2 * cost), imbalance * (1 - length)
-        if not max(gap, imbalance) > TOLERANCE:
+        summed, margin_error = _advance(state, n, length)
+        gap, dual_residual = summed / (2 * cost), dual_residual * (1 - length)
+        if not max(gap, dual_residual) > TOLERANCE:
             return gap <= TOLERANCE
     return False
 
@@ -121,17 +125,17 @@ def _descend(
 def _start(
     rows: Floats, costs: Floats, model: Floats, gap: float, state: Floats, members: Indices
 ) -> int:
-    """Put each lesion where both of its products equal `gap`, and return how many there are."""
+    """Put each lesion with a cost on the central path at `gap`. Returns how many there are."""
     n = 0
     for i in range(len(rows)):
         if costs[i] > 0:
             members[n], state[COST, n] = i, costs[i]
             n += 1
-    project(rows, members[:n], model, state[GAIN])
+    project(rows, members[:n], model, state[D_MARGIN])
     for k in range(n):
-        shortfall = state[SHORTFALL, k] = 1 - state[GAIN, k]
-        state[LOSS, k], state[SURPLUS, k] = central_slacks(shortfall, gap)
-        state[PULL, k], state[SPARE, k] = gap / state[SURPLUS, k], gap / state[LOSS, k]
+        violation = state[VIOLATION, k] = 1 - state[D_MARGIN, k]
+        state[SLACK, k], state[SURPLUS, k] = central_slacks(violation, gap)
+        state[ALPHA, k], state[MU, k] = gap / state[SURPLUS, k], gap / state[SLACK, k]
     return n
 
 
@@ -139,9 +143,9 @@ def _start(
 def _pad(state: Floats, n: int) -> float:
     """Fill the last register with costless lesions that never move; return the total cost."""
     for k in range(n, padded(n)):
-        state[COST, k] = state[SHORTFALL, k] = state[GAIN, k] = 0.0
-        state[PULL, k] = state[SPARE, k] = 0.5
-        state[SURPLUS, k] = state[LOSS, k] = 1.0
+        state[COST, k] = state[VIOLATION, k] = state[D_MARGIN, k] = 0.0
+        state[ALPHA, k] = state[MU, k] = 0.5
+        state[SURPLUS, k] = state[SLACK, k] = 1.0
     cost = 0.0
     for k in range(n):
         cost += state[COST, k]
@@ -149,113 +153,115 @@ def _pad(state: Floats, n: int) -> float:
 
 
 @kernel
-def _stiffen(state: Floats, n: int) -> None:
-    """How much each pull changes with the margin: its lesion's weight in the normal equations."""
+def _set_scaling(state: Floats, n: int) -> None:
+    """The scaling, -d alpha / d margin. Times the cost, it is a weight in the normal equations."""
     for k in range(0, n, LANES):
-        pull, spare = load(state, (PULL, k)), load(state, (SPARE, k))
-        slack = load(state, (LOSS, k)) * pull + load(state, (SURPLUS, k)) * spare
-        stiffness = pull * spare / slack
-        store(state, (STIFFNESS, k), stiffness)
-        store(state, (WEIGHT, k), stiffness * load(state, (COST, k)))
-        store(state, (AIM_SURPLUS, k), zeros())
-        store(state, (AIM_LOSS, k), zeros())
+        alpha, mu = load(state, (ALPHA, k)), load(state, (MU, k))
+        crossed = load(state, (SLACK, k)) * alpha + load(state, (SURPLUS, k)) * mu
+        scaling = alpha * mu / crossed
+        store(state, (SCALING, k), scaling)
+        store(state, (WEIGHT, k), scaling * load(state, (COST, k)))
+        store(state, (TARGET_SURPLUS, k), filled(0.0))
+        store(state, (TARGET_SLACK, k), filled(0.0))
 
 
 @kernel
-def _aim(state: Floats, n: int, gap: float, bold: bool) -> None:
-    """Aim both products at `gap`; if bold, allowing for the predictor's second-order term."""
+def _set_targets(state: Floats, n: int, gap: float, mehrotra: bool) -> None:
+    """The corrector's targets: both products at `gap`, less Mehrotra's second-order term."""
     for k in range(0, n, LANES):
-        d_pull = (1.0 if bold else 0.0) * load(state, (D_PULL, k))
-        surplus = (gap - d_pull * load(state, (D_SURPLUS, k))) / load(state, (PULL, k))
-        loss = (gap + d_pull * load(state, (D_LOSS, k))) / load(state, (SPARE, k))
-        store(state, (AIM_SURPLUS, k), surplus)
-        store(state, (AIM_LOSS, k), loss)
+        d_alpha = (1.0 if mehrotra else 0.0) * load(state, (D_ALPHA, k))
+        surplus = (gap - d_alpha * load(state, (D_SURPLUS, k))) / load(state, (ALPHA, k))
+        slack = (gap + d_alpha * load(state, (D_SLACK, k))) / load(state, (MU, k))
+        store(state, (TARGET_SURPLUS, k), surplus)
+        store(state, (TARGET_SLACK, k), slack)
 
 
 @kernel
-def _push(state: Floats, n: int) -> None:
-    """The change in each pull if the model stayed, and the dual variable that it would give."""
+def _set_offsets(state: Floats, n: int) -> None:
+    """The step in each alpha if the model did not move, and the multiplier that it would give."""
     for k in range(0, n, LANES):
-        aims = load(state, (AIM_SURPLUS, k)) - load(state, (AIM_LOSS, k))
-        push = load(state, (STIFFNESS, k)) * (load(state, (SHORTFALL, k)) + aims)
-        store(state, (PUSH, k), push)
-        store(state, (WEIGHT, k), load(state, (COST, k)) * (load(state, (PULL, k)) + push))
+        targets = load(state, (TARGET_SURPLUS, k)) - load(state, (TARGET_SLACK, k))
+        offset = load(state, (SCALING, k)) * (load(state, (VIOLATION, k)) + targets)
+        store(state, (ALPHA_OFFSET, k), offset)
+        store(state, (WEIGHT, k), load(state, (COST, k)) * (load(state, (ALPHA, k)) + offset))
 
 
 @kernel
-def _follow(state: Floats, n: int) -> tuple[float, float, float]:
-    """Each lesion's step, given its GAIN in margin.
+def _newton_step(state: Floats, n: int) -> tuple[float, float, float]:
+    """Each lesion's Newton step, given that of its margin.
 
     Returns the longest step that keeps all positive, and the linear and quadratic terms of the
     change in the summed products.
     """
-    steepest = linear = quadratic = zeros()
+    steepest = linear = quadratic = filled(0.0)
     for k in range(0, n, LANES):
-        pull, spare = load(state, (PULL, k)), load(state, (SPARE, k))
-        surplus, loss = load(state, (SURPLUS, k)), load(state, (LOSS, k))
-        d_pull = load(state, (PUSH, k)) - load(state, (STIFFNESS, k)) * load(state, (GAIN, k))
-        rise, fall = d_pull / pull, d_pull / spare
-        d_surplus = load(state, (AIM_SURPLUS, k)) - surplus * (1.0 + rise)
-        d_loss = load(state, (AIM_LOSS, k)) - loss * (1.0 - fall)
-        store(state, (D_PULL, k), d_pull)
+        alpha, mu = load(state, (ALPHA, k)), load(state, (MU, k))
+        surplus, slack = load(state, (SURPLUS, k)), load(state, (SLACK, k))
+        d_alpha = load(state, (ALPHA_OFFSET, k)) - load(state, (SCALING, k)) * load(
+            state, (D_MARGIN, k)
+        )
+        of_alpha, of_mu = d_alpha / alpha, d_alpha / mu
+        d_surplus = load(state, (TARGET_SURPLUS, k)) - surplus * (1.0 + of_alpha)
+        d_slack = load(state, (TARGET_SLACK, k)) - slack * (1.0 - of_mu)
+        store(state, (D_ALPHA, k), d_alpha)
         store(state, (D_SURPLUS, k), d_surplus)
-        store(state, (D_LOSS, k), d_loss)
-        of_slacks = larger(-1.0 * d_surplus / surplus, -1.0 * d_loss / loss)
-        steepest = larger(steepest, larger(of_slacks, larger(-1.0 * rise, fall)))
+        store(state, (D_SLACK, k), d_slack)
+        of_slacks = larger(-1.0 * d_surplus / surplus, -1.0 * d_slack / slack)
+        steepest = larger(steepest, larger(of_slacks, larger(-1.0 * of_alpha, of_mu)))
         cost = load(state, (COST, k))
-        linear = linear + cost * (pull * d_surplus + spare * d_loss + d_pull * (surplus - loss))
-        quadratic = quadratic + cost * d_pull * (d_surplus - d_loss)
+        linear = linear + cost * (alpha * d_surplus + mu * d_slack + d_alpha * (surplus - slack))
+        quadratic = quadratic + cost * d_alpha * (d_surplus - d_slack)
     return 1 / largest(steepest), total(linear), total(quadratic)
 
 
 @kernel
 def _advance(state: Floats, n: int, length: float) -> tuple[float, float]:
-    """Take the step. Returns the summed products, and the margins' typical gain in a whole step."""
-    products = gains = zeros()
+    """Take the step. Returns the summed products, and the root mean square of D_MARGIN."""
+    products = moves = filled(0.0)
     for k in range(0, n, LANES):
-        d_pull, gain = length * load(state, (D_PULL, k)), load(state, (GAIN, k))
-        pull, spare = load(state, (PULL, k)) + d_pull, load(state, (SPARE, k)) - d_pull
+        d_alpha, d_margin = length * load(state, (D_ALPHA, k)), load(state, (D_MARGIN, k))
+        alpha, mu = load(state, (ALPHA, k)) + d_alpha, load(state, (MU, k)) - d_alpha
         surplus = load(state, (SURPLUS, k)) + length * load(state, (D_SURPLUS, k))
-        loss = load(state, (LOSS, k)) + length * load(state, (D_LOSS, k))
-        store(state, (PULL, k), pull)
-        store(state, (SPARE, k), spare)
+        slack = load(state, (SLACK, k)) + length * load(state, (D_SLACK, k))
+        store(state, (ALPHA, k), alpha)
+        store(state, (MU, k), mu)
         store(state, (SURPLUS, k), surplus)
-        store(state, (LOSS, k), loss)
-        store(state, (SHORTFALL, k), load(state, (SHORTFALL, k)) - length * gain)
-        products = products + load(state, (COST, k)) * (pull * surplus + spare * loss)
-        gains = gains + gain * gain
-    return total(products), np.sqrt(total(gains) / n)
+        store(state, (SLACK, k), slack)
+        store(state, (VIOLATION, k), load(state, (VIOLATION, k)) - length * d_margin)
+        products = products + load(state, (COST, k)) * (alpha * surplus + mu * slack)
+        moves = moves + d_margin * d_margin
+    return total(products), np.sqrt(total(moves) / n)
 
 
 @kernel
-def _settle(
+def _shrink(
     rows: Floats,
     state: Floats,
     members: Indices,
     n: int,
     far: float,
     sides: Floats,
-    settled_pull: Floats,
+    fixed_sum: Floats,
 ) -> int:
-    """Fix lesions far from the margin at no pull or all, if they are many. Returns the rest."""
+    """Fix alpha at 0 or 1 for lesions far from the margin, if they are many. Counts the rest."""
     near = 0
     for k in range(n):
-        near += abs(state[SHORTFALL, k]) <= far
+        near += abs(state[VIOLATION, k]) <= far
     if near > 0.8 * n or near < 2 * LANES:
         return n
     kept = 0
     for k in range(n):
-        member, shortfall = members[k], state[SHORTFALL, k]
-        if abs(shortfall) <= far:
+        member, violation = members[k], state[VIOLATION, k]
+        if abs(violation) <= far:
             members[kept] = member
             for field in range(N_KEPT):
                 state[field, kept] = state[field, k]
             kept += 1
         else:
-            sides[member] = shortfall
-            pull = state[COST, k] if shortfall > 0 else 0.0
-            for j in range(0, len(settled_pull), LANES):
-                store(settled_pull, j, load(settled_pull, j) + pull * load(rows, (member, j)))
+            sides[member] = violation
+            multiplier = state[COST, k] if violation > 0 else 0.0
+            for j in range(0, len(fixed_sum), LANES):
+                store(fixed_sum, j, load(fixed_sum, j) + multiplier * load(rows, (member, j)))
     return kept
 
 

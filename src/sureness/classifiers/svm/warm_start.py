@@ -1,6 +1,6 @@
-"""A cheap start for the interior-point method: a few steps on the hinge rounded off by `gap`.
+"""A cheap start for the interior-point method: a few steps on the hinge, smoothed by `gap`.
 
-The rounded problem's solution lies on that method's central path. One factorised Hessian serves as
+The smoothed problem's solution lies on that method's central path. One factorised Hessian serves as
 preconditioner for every fold, so a step costs two passes over the rows and no new matrix.
 """
 
@@ -28,10 +28,10 @@ class Hessian(NamedTuple):
 
 
 @vector_kernel
-def central_slacks(shortfall: float, gap: float) -> tuple[float, float]:
-    """A lesion's loss and surplus on the central path, where its pull is gap / surplus."""
-    middle = gap + np.sqrt(shortfall * shortfall / 4 + gap * gap)
-    return middle + shortfall / 2, middle - shortfall / 2
+def central_slacks(violation: float, gap: float) -> tuple[float, float]:
+    """A lesion's slack and surplus on the central path, where its alpha is gap / surplus."""
+    middle = gap + np.sqrt(violation * violation / 4 + gap * gap)
+    return middle + violation / 2, middle - violation / 2
 
 
 @vector_kernel
@@ -39,8 +39,8 @@ def smoothed_hessian(rows: Floats, costs: Floats, size: int, model: Floats, gap:
     counting, weights = np.arange(max(len(rows), size)), np.zeros(len(rows))
     project(rows, counting[: len(rows)], model, weights)
     for i in range(len(rows)):
-        loss, surplus = central_slacks(1 - weights[i], gap)
-        weights[i] = costs[i] * gap / (loss * loss + surplus * surplus)
+        slack, surplus = central_slacks(1 - weights[i], gap)
+        weights[i] = costs[i] * gap / (slack * slack + surplus * surplus)
     hessian = Hessian(new_matrix(len(model), size), np.zeros(size))
     for j in range(size - 1):
         hessian.factor[j, j] = 1.0
@@ -55,41 +55,41 @@ def approach(
 ) -> float:
     """Improve `model` by conjugate gradients. Returns how far the last step moved a margin."""
     n, everyone = len(rows), np.arange(len(rows))
-    margins, gains, pulls = np.zeros(n), np.zeros(n), np.zeros(n)
+    margins, d_margins, multipliers = np.zeros(n), np.zeros(n), np.zeros(n)
     vectors = new_matrix(4, size)
-    downhill, scaled, last_scaled, step = vectors[0], vectors[1], vectors[2], vectors[3]
+    descent, scaled, last_scaled, step = vectors[0], vectors[1], vectors[2], vectors[3]
     project(rows, everyone, model, margins)
     last_steepness, movement = np.inf, 0.0
     for _ in range(STEPS):
         for i in range(n):
-            pulls[i] = costs[i] * gap / central_slacks(1 - margins[i], gap)[1]
+            multipliers[i] = costs[i] * gap / central_slacks(1 - margins[i], gap)[1]
         for j in range(size):
-            downhill[j] = -model[j] if j < size - 1 else 0.0
-        add_rows(rows, everyone, pulls, downhill)
+            descent[j] = -model[j] if j < size - 1 else 0.0
+        add_rows(rows, everyone, multipliers, descent)
         for j in range(size):
-            last_scaled[j], scaled[j] = scaled[j], downhill[j]
+            last_scaled[j], scaled[j] = scaled[j], descent[j]
         solve(hessian.factor, size, hessian.inverses, scaled)
         steepness = overlap = 0.0
         for j in range(size):
-            steepness += downhill[j] * scaled[j]
-            overlap += downhill[j] * last_scaled[j]
+            steepness += descent[j] * scaled[j]
+            overlap += descent[j] * last_scaled[j]
         if not steepness > 1e-12:
             break
         for j in range(size):  # Polak and Ribière's direction
             step[j] = scaled[j] + max(0.0, (steepness - overlap) / last_steepness) * step[j]
         last_steepness = steepness
 
-        project(rows, everyone, step, gains)
+        project(rows, everyone, step, d_margins)
         length = 1.0
         for _ in range(2):
-            better = _newton_length(costs, size, model, step, margins, gains, gap, length)
+            better = _newton_length(costs, size, model, step, margins, d_margins, gap, length)
             length = min(max(better, length / 3), 2 * length)
         for j in range(size):
             model[j] += length * step[j]
         movement = 0.0
         for i in range(n):
-            margins[i] += length * gains[i]
-            movement += (length * gains[i]) ** 2 / n
+            margins[i] += length * d_margins[i]
+            movement += (length * d_margins[i]) ** 2 / n
     return np.sqrt(movement)
 
 
@@ -100,7 +100,7 @@ def _newton_length(
     model: Floats,
     step: Floats,
     margins: Floats,
-    gains: Floats,
+    d_margins: Floats,
     gap: float,
     length: float,
 ) -> float:
@@ -109,7 +109,7 @@ def _newton_length(
         slope += (model[j] + length * step[j]) * step[j]
         curvature += step[j] * step[j]
     for i in range(len(costs)):
-        loss, surplus = central_slacks(1 - margins[i] - length * gains[i], gap)
-        slope -= costs[i] * gains[i] * gap / surplus
-        curvature += costs[i] * gains[i] ** 2 * gap / (loss * loss + surplus * surplus)
+        slack, surplus = central_slacks(1 - margins[i] - length * d_margins[i], gap)
+        slope -= costs[i] * d_margins[i] * gap / surplus
+        curvature += costs[i] * d_margins[i] ** 2 * gap / (slack * slack + surplus * surplus)
     return length - slope / curvature
