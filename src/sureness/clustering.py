@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sureness.jit import RUNNING_SUMS, SINGLE_LANES, accumulate, filled, kernel, load, store
+from sureness.jit import RUNNING_SUMS, SINGLE_LANES, Floats, accumulate, filled, kernel, load, store
 from sureness.parallel import count_jobs
 
 TOLERANCE = 1e-5
@@ -28,12 +28,11 @@ NEAREST_SQUARED = np.float32(1e-16)
 """Added to each squared distance, so that a point may lie on a prototype."""
 
 Singles = NDArray[np.float32]
-Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    prototypes: Doubles
+    prototypes: Floats
     """(class, dimension)."""
     converged: bool
     """False if the prototypes were still moving at the last iteration allowed."""
@@ -105,12 +104,12 @@ class _Packed(NamedTuple):
 
     tiles: Singles
     """(tile, dimension, point). An extra last dimension is 1 for a point and 0 for padding."""
-    prototypes: Doubles
-    centre: Doubles
+    prototypes: Floats
+    centre: Floats
     scale: float
 
 
-def _pack(points: NDArray[Any], prototypes: Doubles) -> _Packed:
+def _pack(points: NDArray[Any], prototypes: Floats) -> _Packed:
     n, d = points.shape
     if prototypes.shape[1] != d:
         raise ValueError(f"The points have {d} dimensions, the prototypes {prototypes.shape[1]}.")
@@ -136,7 +135,7 @@ def _aligned(*shape: int) -> Singles:
     return memory[-memory.ctypes.data // 4 % RUNNING_SUMS :][:size].reshape(shape)
 
 
-def _in_pairs(prototypes: Doubles) -> Singles:
+def _in_pairs(prototypes: Floats) -> Singles:
     """Kernels take two classes a step, to load each point half as often.
 
     An odd class is paired with one at infinity, to which nothing belongs.
@@ -171,7 +170,7 @@ def _sum_parts(
     tiles: Singles,
     prototypes: Singles,
     part_size: int,
-    sums: Doubles,
+    sums: Floats,
     closeness: Singles,
     weighted: Singles,
     running: Singles,
@@ -202,7 +201,7 @@ def _sum_parts(
 
 
 @kernel
-def _move(prototypes: Doubles, sums: Doubles, offset: Doubles) -> bool:
+def _move(prototypes: Floats, sums: Floats, offset: Floats) -> bool:
     """Move each prototype to its weighted mean, and say whether they have settled."""
     k, d = prototypes.shape
     total = sums[0]

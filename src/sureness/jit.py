@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from filelock import FileLock
 from llvmlite import ir
 from numba import config, njit, types
@@ -17,10 +18,17 @@ from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.event import Event, Listener, install_listener
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 from sureness.progress import console
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# The arrays that kernels take.
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+Counts = NDArray[np.uint8]
 
 
 def kernel(function: F) -> F:

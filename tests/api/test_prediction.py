@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -67,6 +68,15 @@ def test_training_lesions_are_no_external_validation():
     assert not model.validate(X.to_numpy(), Y).external
     mixed = model.validate(np.vstack([X, NEW]), np.r_[Y, NEW_Y])
     assert (mixed.n_negative, mixed.n_positive) == (40, 60)
+
+
+def test_labels_in_another_order_than_the_lesions_are_refused(result):
+    y, order = pd.Series(NEW_Y), np.random.default_rng(0).permutation(100)
+    for X_given, y_given in ((NEW.iloc[order], y), (NEW, y.iloc[order])):
+        with pytest.raises(sureness.InputError, match="different pandas indexes"):
+            result.model.validate(X_given, y_given)
+    both = result.model.validate(NEW.iloc[order], y.iloc[order])
+    assert_frame_equal(both.overview(), result.model.validate(NEW, y).overview())
 
 
 def test_a_missing_feature_is_named(result):

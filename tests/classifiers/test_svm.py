@@ -6,9 +6,9 @@ from scipy.optimize import lsq_linear
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from sureness.classifiers.platt import fit_platt
 from sureness.classifiers.preparation import LinearModels, Table
 from sureness.classifiers.svm import fitting as svm
+from sureness.stats.decisions import fit_platt
 from tests.classifiers.cases import cohort, training_sets
 
 

@@ -9,8 +9,7 @@ from benchmarks.binormal import log_likelihood, runs, scipy_auc
 from sureness import fit_proper_binormal
 from sureness.stats.binormal import likelihood
 from sureness.stats.binormal.fit import count_runs
-from sureness.stats.binormal.newton import climb, place_cuts, scratch
-from sureness.stats.binormal.search import search
+from sureness.stats.binormal.search import climb, place_cuts, scratch, search
 
 ratings = st.lists(st.integers(0, 9), min_size=1, max_size=15)
 COUNTS = np.array([[9.0, 0, 4, 2, 0, 1], [1, 3, 0, 5, 8, 6]])

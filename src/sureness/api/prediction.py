@@ -1,7 +1,7 @@
 """Likelihood and sureness for new lesions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,7 +18,7 @@ from sureness.evaluation.stored.model import (
     read_model,
     score_lesions,
 )
-from sureness.stats.intervals import Floats
+from sureness.jit import Floats
 from sureness.tables.dataset import NewLesions
 from sureness.tables.loading import load_new_lesions
 
@@ -117,12 +117,7 @@ class Model:
         Validation
             With `overview()`, `measures` and `notes`.
         """
-        new = load_new_lesions(X, self.features)
-        positive = np.asarray(y)
-        if positive.shape != new.ids.shape or not np.isin(positive, (0, 1)).all():
-            raise InputError(f"y must be boolean or 0/1, for each of {len(new.ids):,} lesions.")
-        new = replace(new, positive=positive == 1, labelled=np.ones(len(positive), bool))
-        validation = self.score(new).validation
+        validation = self.score(load_new_lesions(X, self.features, y=y)).validation
         assert validation is not None
         return validation
 

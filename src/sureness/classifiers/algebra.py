@@ -4,12 +4,8 @@ Matrices and the vectors that go with their columns are padded with zeros to a m
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sureness.jit import LANES, filled, kernel, load, store, total
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from sureness.jit import LANES, Floats, Indices, filled, kernel, load, store, total
 
 TILE = 8
 ROWS_IN_CACHE = 64

@@ -5,14 +5,13 @@ from functools import cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import fdtri
 
 from sureness.classifiers import stepwise
-from sureness.classifiers.algebra import Floats, Indices
 from sureness.classifiers.preparation import Preparation, Table
 from sureness.classifiers.svm import fitting as svm
 from sureness.errors import InputError
+from sureness.jit import Counts, Floats, Indices
 
 
 class Fits(NamedTuple):
@@ -37,9 +36,7 @@ class Stepwise:
                 f"{self} needs 0 < p_enter <= p_remove <= 1, and lesions_per_feature of 0 or more."
             )
 
-    def fit(
-        self, table: Table, weights: Floats, folds: NDArray[np.uint8], preparation: Preparation
-    ) -> Fits:
+    def fit(self, table: Table, weights: Floats, folds: Counts, preparation: Preparation) -> Fits:
         # Rounded up, so that all training sets share a table; F is flat long before the cap.
         size = 1 << min(17, int(weights.sum(axis=1).max()).bit_length())
         enter, remove = _critical_f(self.p_enter, size), _critical_f(self.p_remove, size)
@@ -57,9 +54,7 @@ class Svm:
         if not 0 < self.c < np.inf:
             raise InputError(f"C is {self.c}. It must be a number above 0.")
 
-    def fit(
-        self, table: Table, weights: Floats, folds: NDArray[np.uint8], preparation: Preparation
-    ) -> Fits:
+    def fit(self, table: Table, weights: Floats, folds: Counts, preparation: Preparation) -> Fits:
         data = (table.scaled, table.positive, weights, folds, preparation)
         coefficients, out_of_fold, endings, calibrations = svm.fit_svm(*data, float(self.c))
         coefficients *= calibrations[:, :1]

@@ -10,9 +10,9 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sureness.classifiers.algebra import Floats
 from sureness.classifiers.compiled import Stepwise, Svm
 from sureness.classifiers.preparation import LinearModels, Table
+from sureness.jit import Floats
 from sureness.stats.decisions import logit_shift
 from sureness.stats.resampling import draw_folds, number_units
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
@@ -19,12 +18,11 @@ from sklearn.svm import SVC, NuSVC
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from sureness.classifiers.algebra import Floats, Indices
-from sureness.classifiers.platt import fit_platt
 from sureness.classifiers.preparation import Preparation, Table
 from sureness.classifiers.svm import fitting as svm
 from sureness.errors import InputError
-from sureness.stats.decisions import logit_shift
+from sureness.jit import Counts, Floats, Indices
+from sureness.stats.decisions import fit_platt, logit_shift
 from sureness.stats.resampling import N_FOLDS
 
 NAMED = {
@@ -69,12 +67,7 @@ class Foreign:
         self.output_prevalence = None if isinstance(classifier, str) else output_prevalence
 
     def fit(
-        self,
-        counts: Indices,
-        folds: NDArray[np.uint8],
-        seed: int,
-        preparation: Preparation,
-        model: int,
+        self, counts: Indices, folds: Counts, seed: int, preparation: Preparation, model: int
     ) -> ForeignFit:
         """Fit one training set, and each four of its five folds."""
         features = self.features if self.imputes else preparation.apply(self.features, model)

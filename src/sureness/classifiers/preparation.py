@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from sureness.classifiers.algebra import Floats, Indices, new_matrix
-from sureness.jit import LANES, kernel, load, store, vector_kernel
+from sureness.classifiers.algebra import new_matrix
+from sureness.jit import LANES, Counts, Floats, Indices, kernel, load, store, vector_kernel
 from sureness.stats.resampling import N_FOLDS
 
 CONSTANT = 1e-12
@@ -114,7 +114,7 @@ def training_set(
     features: Floats,
     response: Floats,
     weights: Floats,
-    folds: NDArray[np.uint8],
+    folds: Counts,
     preparation: Preparation,
     model: int,
 ) -> TrainingSet:

@@ -7,11 +7,10 @@ scatter left unexplained. Only the chosen features' rows of the scatter matrix a
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sureness.classifiers.algebra import Floats, Indices, add_rows, new_matrix, project
+from sureness.classifiers.algebra import add_rows, new_matrix, project
 from sureness.classifiers.preparation import Preparation, TrainingSet, training_set, unstandardise
-from sureness.jit import LANES, filled, kernel, load, store, vector_kernel
+from sureness.jit import LANES, Counts, Floats, Indices, filled, kernel, load, store, vector_kernel
 from sureness.stats.resampling import N_FOLDS
 
 LEAST_LAMBDA = 1e-8
@@ -69,7 +68,7 @@ def fit_stepwise(
     features: Floats,
     response: Floats,
     weights: Floats,
-    folds: NDArray[np.uint8],
+    folds: Counts,
     preparation: Preparation,
     rules: Rules,
 ) -> tuple[Floats, Floats, Indices]:

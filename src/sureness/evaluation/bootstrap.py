@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.classifiers.preparation import LinearModels
-from sureness.stats.intervals import Flags
+from sureness.jit import Counts, Flags, Floats, Indices
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -18,16 +18,16 @@ class ClassifierOutputs:
     Arrays over models have a row for each resample, and then the full-data model's.
     """
 
-    logits: NDArray[np.float64]
+    logits: Floats
     """(model, lesion). NaN where outputs computed elsewhere leave a lesion or a model out."""
-    thresholds: Mapping[str, NDArray[np.float64]]
+    thresholds: Mapping[str, Floats]
     """(model,) for each known rule: "out-of-fold", "training", or "given" with outside outputs."""
     prevalence: float | None = None
     """Built into outputs that were added to a file, until they are restated."""
     models: LinearModels | None = None
-    selected: NDArray[np.bool_] | None = None
+    selected: Flags | None = None
     """(model, feature), for a classifier that selects features."""
-    new_logits: NDArray[np.float64] | None = None
+    new_logits: Floats | None = None
     """(model, new lesion), if new lesions were scored during fitting."""
     events: Mapping[str, int] = field(default_factory=dict)
     """In how many resamples each irregular thing happened, by a phrase that describes it."""
@@ -40,7 +40,7 @@ class Bootstrap:
     ids: NDArray[np.str_]
     positive: Flags
     class_names: tuple[str, str]
-    counts: NDArray[np.uint8]
+    counts: Counts
     """(resample, lesion): times drawn. Lesions with 0 are the resample's test set."""
     outputs: Mapping[str, ClassifierOutputs]
     prevalence: float
@@ -62,11 +62,11 @@ class Bootstrap:
         return self.counts == 0
 
     @cached_property
-    def times_tested(self) -> NDArray[np.intp]:
+    def times_tested(self) -> Indices:
         return np.count_nonzero(self.tested, axis=0)
 
     @cached_property
-    def test_sizes(self) -> NDArray[np.intp]:
+    def test_sizes(self) -> Indices:
         """(class, resample), the negative class first."""
         classes = (~self.positive, self.positive)
         return np.array([np.count_nonzero(self.tested & members, axis=1) for members in classes])

@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike, NDArray
 
+from sureness.jit import Floats
 from sureness.plots.robustness_marks import (
     GUIDE,
     MARGIN_COLOUR,
@@ -178,7 +179,7 @@ def _tested(analysis: RobustnessAnalysis, comparison: Comparison) -> pd.DataFram
     return ranked[ranked["tested"]]
 
 
-def _limits(table: pd.DataFrame, *names: str) -> NDArray[np.float64]:
+def _limits(table: pd.DataFrame, *names: str) -> Floats:
     """Room for chance, every point and the error bars that are drawn."""
     ends = [name + end for name in names for end in ("_low", "_high")]
     shown = table[list(names)].to_numpy(), table.loc[table["informative"], ends].to_numpy()

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from numpy.typing import NDArray
 
 from sureness.errors import InputError
+from sureness.jit import Floats
 from sureness.plots.robustness_marks import (
     GUIDE,
     Group,
@@ -178,7 +178,7 @@ def plot_ks_tests(
     return ax
 
 
-def _bulk(values: NDArray[np.float64]) -> tuple[float, float]:
+def _bulk(values: Floats) -> tuple[float, float]:
     """The whole range; or the central 95% of the values, if outliers take up most of it."""
     known = values[~np.isnan(values)]
     low, high = np.quantile(known, [0.025, 0.975]) if known.size else (0, 1)
@@ -198,7 +198,7 @@ def _log_scale(ax: Axes, smallest: float, n_features: int) -> None:
 
 def _normalised(
     analysis: RobustnessAnalysis, comparison: Comparison, features: Sequence[str]
-) -> NDArray[np.float64]:
+) -> Floats:
     """(lesion of the comparison, feature), where the whole cohort runs from 0 to 1."""
     values = analysis.values[list(features)]
     low, span = values.min(), values.max() - values.min()

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
-from numpy.typing import NDArray
 
 from sureness.catalogue import find_feature
+from sureness.jit import Flags, Floats, Indices
 from sureness.plots.style import CLASS_COLOURS, GUIDE_COLOUR, class_label, literal, short
 from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.design import Comparison
@@ -61,7 +61,7 @@ class Group(NamedTuple):
     label: str
     colour: str
     is_reference: bool
-    members: NDArray[np.bool_]
+    members: Flags
 
 
 def groups_of(analysis: RobustnessAnalysis, comparison: Comparison) -> Iterator[Group]:
@@ -107,7 +107,7 @@ def feature_label(name: str, tag: str) -> str:
     return literal(name) if name == tag else f"{short(name, LONGEST_LABEL)} ({tag})"
 
 
-def lay_out_rows(ax: Axes, analysis: RobustnessAnalysis, names: Sequence[str]) -> NDArray[np.intp]:
+def lay_out_rows(ax: Axes, analysis: RobustnessAnalysis, names: Sequence[str]) -> Indices:
     """A row for each feature, from the top. Lines part the families; size features are shaded."""
     rows, tags = np.arange(len(names)), feature_tags(analysis)
     ax.set_yticks(rows, [feature_label(name, tags[name]) for name in names], fontsize=SMALL_PT)
@@ -148,9 +148,7 @@ def legend_above(ax: Axes, handles: Sequence[Artist], n_columns: int, lift_in: f
     )
 
 
-def tag_points(
-    ax: Axes, x: NDArray[np.float64], y: NDArray[np.float64], tags: Sequence[str]
-) -> None:
+def tag_points(ax: Axes, x: Floats, y: Floats, tags: Sequence[str]) -> None:
     """Put each tag at a free corner of its point. In a crowd, the later ones get none."""
     points = ax.transData.transform(np.column_stack([x, y])) * 72 / ax.figure.dpi
     taken = [np.array([*(point - 2), *(point + 2)]) for point in points]

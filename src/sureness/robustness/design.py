@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
+from sureness.jit import Flags, Indices
 from sureness.settings import RobustnessSettings
 from sureness.stats.resampling import FEWEST_IN_CLASS, number_units
 from sureness.tables.dataset import Dataset
@@ -21,24 +22,24 @@ class Comparison:
     by: str | None
     """The column that the stratum is a value of; None for the whole cohort."""
     conditions: tuple[str, str]
-    lesions: NDArray[np.intp]
+    lesions: Indices
     """Rows of the dataset. The fields below have an entry for each."""
-    positive: NDArray[np.bool_]
-    in_b: NDArray[np.bool_]
-    units: NDArray[np.intp]
-    """What is resampled: the number of each lesion's patient or pair, or its own."""
+    positive: Flags
+    in_b: Flags
+    units: Indices
+    """What is resampled: the number of each lesion's group in the dataset, or its own."""
 
     @property
     def whole(self) -> bool:
         return self.by is None
 
     @property
-    def cells(self) -> NDArray[np.intp]:
+    def cells(self) -> Indices:
         """Each lesion's group: negative in a, positive in a, negative in b, positive in b."""
         return 2 * self.in_b.astype(np.intp) + self.positive
 
     @property
-    def in_cell(self) -> NDArray[np.bool_]:
+    def in_cell(self) -> Flags:
         """(condition, class, unit): whether the unit has such a lesion."""
         found = np.zeros((4, self.units.max() + 1), bool)
         found[self.cells, self.units] = True
@@ -76,7 +77,8 @@ def plan_comparisons(
     """Each condition against the reference, in the whole cohort and then in each stratum."""
     if condition in (settings.by, settings.pair):
         raise InputError(f"{condition} is the condition, so it cannot also give strata or pairs.")
-    cohort = _Cohort(dataset, dataset.categories[condition], _units(dataset, settings.pair))
+    units = number_units(dataset.groups, len(dataset.positive))
+    cohort = _Cohort(dataset, dataset.categories[condition], units)
     everyone = np.ones(len(dataset.positive), bool)
     usable, short = cohort.sift(everyone, sorted_levels(cohort.conditions))
     reference = _reference(condition, settings.reference, usable, short, cohort.need)
@@ -112,16 +114,14 @@ def plan_comparisons(
 class _Cohort:
     dataset: Dataset
     conditions: NDArray[np.str_]
-    units: NDArray[np.intp]
+    units: Indices
 
     @property
     def need(self) -> str:
         what = "lesions" if self.dataset.groups is None else "patients"
         return f"at least {FEWEST_IN_CLASS} {what} in each class"
 
-    def sift(
-        self, members: NDArray[np.bool_], levels: list[str]
-    ) -> tuple[list[str], dict[str, str]]:
+    def sift(self, members: Flags, levels: list[str]) -> tuple[list[str], dict[str, str]]:
         """The conditions with enough of each class; and the others, with what they have."""
         usable, short = [], {}
         conditions, positive = self.conditions[members], self.dataset.positive[members]
@@ -136,7 +136,7 @@ class _Cohort:
         return usable, short
 
     def compare(
-        self, members: NDArray[np.bool_], a: str, levels: list[str], stratum: str, by: str | None
+        self, members: Flags, a: str, levels: list[str], stratum: str, by: str | None
     ) -> list[Comparison]:
         comparisons = []
         for b in (level for level in levels if level != a):
@@ -153,21 +153,6 @@ def _level_key(level: str) -> tuple[float, str]:
     except ValueError:
         number = math.inf
     return (number, "") if math.isfinite(number) else (math.inf, level.casefold())
-
-
-def _units(dataset: Dataset, pair: str | None) -> NDArray[np.intp]:
-    patients = number_units(dataset.groups, len(dataset.positive))
-    if pair is None:
-        return patients
-    names = dataset.categories[pair]
-    _, first, inverse = np.unique(names, return_index=True, return_inverse=True)
-    joined = np.where(names == "", patients, patients[first[inverse]])
-    if dataset.groups is not None and (joined != patients).any():
-        raise InputError(
-            f"{pair} {names[joined != patients][0]} belongs to more than one patient. "
-            "Give each pair a value of its own across the whole table."
-        )
-    return joined
 
 
 def _reference(

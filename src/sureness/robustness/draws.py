@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sureness.jit import kernel
+from sureness.jit import Counts, Indices, kernel
 from sureness.robustness.design import Comparison
 from sureness.stats.areas import LANES, count_blocks, to_blocks
 from sureness.stats.ks import Shuffles, draw_shuffles
@@ -19,9 +19,9 @@ BLOCKS_AT_ONCE = 8
 @dataclass(frozen=True, eq=False)
 class Draws:
     n_resamples: int
-    counts: NDArray[np.uint8]
+    counts: Counts
     """(block, lesion, lane): times drawn."""
-    matched: NDArray[np.uint8]
+    matched: Counts
     """The first of those resamples, with each condition's larger class thinned to the smaller."""
     shuffles: tuple[Shuffles | None, ...]
     """For each class's distribution test; None where its lesions are independent."""
@@ -53,9 +53,7 @@ def draw(comparison: Comparison, n_resamples: int, seed: int) -> Draws:
     return Draws(n_resamples, counts, matched, shuffles)
 
 
-def match_classes(
-    counts: NDArray[np.uint8], cells: NDArray[np.intp], rng: np.random.Generator
-) -> NDArray[np.uint8]:
+def match_classes(counts: Counts, cells: Indices, rng: np.random.Generator) -> Counts:
     """(resample, lesion): in each condition, keep as many draws of each class as the smaller has.
 
     For independent lesions that is the same as drawing so many afresh, as the paper does.
@@ -73,12 +71,12 @@ def match_classes(
 
 @kernel
 def _thin(
-    counts: NDArray[np.uint8],
-    members: NDArray[np.intp],
-    sizes: NDArray[np.intp],
-    kept: NDArray[np.intp],
+    counts: Counts,
+    members: Indices,
+    sizes: Indices,
+    kept: Indices,
     uniforms: NDArray[np.float32],
-    thinned: NDArray[np.uint8],
+    thinned: Counts,
 ) -> None:
     deck = np.empty(256 * len(members), np.int32)
     for row in range(len(counts)):

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sureness.jit import Counts, Flags, Floats, Indices
 from sureness.parallel import spread
 from sureness.robustness.design import Comparison
 from sureness.robustness.draws import MOST_FOR_PRECISION, Draws
@@ -15,7 +15,7 @@ from sureness.stats.areas import Ranking, average_precisions, roc_areas
 from sureness.stats.areas_difference import Difference
 from sureness.stats.delong import Areas, delong_areas, delong_p
 from sureness.stats.holm import ALPHA
-from sureness.stats.intervals import Flags, Floats, sorted_percentiles
+from sureness.stats.intervals import sorted_percentiles
 from sureness.stats.ks import clustered_ks, exact_ks
 from sureness.stats.resampling import FEWEST_IN_CLASS
 
@@ -32,8 +32,8 @@ class Measurements(NamedTuple):
     measurable: Flags
     """Whether enough patients have a value in each class and condition. If not, areas are NaN."""
     constant: Flags
-    direction: NDArray[np.intp]
-    lesions: NDArray[np.intp]
+    direction: Indices
+    lesions: Indices
     """(condition, class, feature): how many have a value."""
     ks: Floats
     """(class, 2, feature): the Kolmogorov-Smirnov distance, and its p."""
@@ -86,7 +86,7 @@ def difference_limits(measured: Measurements, levels: Floats, n_resamples: int) 
     )
 
 
-def _tail_places(n_resamples: int, n_features: int) -> NDArray[np.intp]:
+def _tail_places(n_resamples: int, n_features: int) -> Indices:
     """The few sorted draws, counted from either end, that any of Holm's levels can fall between.
 
     A feature's level depends on all the others, and all their draws would not fit in memory.
@@ -111,7 +111,7 @@ class _FeatureBatch:
         return [delong_areas(ranking, positive, units) for ranking in self._rankings]
 
     @cached_property
-    def direction(self) -> NDArray[np.intp]:
+    def direction(self) -> Indices:
         """1 or -1, to put the mean AUC over 0.5. A sign for each condition would hide reversals."""
         a, b = self._unsigned
         return np.where(a.auc + b.auc < 1 - ROUNDING, -1, 1)
@@ -129,7 +129,7 @@ class _FeatureBatch:
         """(condition, class, feature): whether enough patients have a value."""
         return np.array([areas.patients for areas in self.areas]) >= FEWEST_IN_CLASS
 
-    def measure(self, margin: float, tail_places: NDArray[np.intp]) -> Measurements:
+    def measure(self, margin: float, tail_places: Indices) -> Measurements:
         values, measurable = self.ranking.values, np.asarray(self.enough.all(axis=(0, 1)))
 
         def if_measurable(*arrays: Floats) -> Floats:
@@ -179,7 +179,7 @@ class _FeatureBatch:
             resampled.append(drawn[:, : self.draws.n_resamples])
         return resampled
 
-    def _precisions(self, counts: NDArray[np.uint8]) -> Iterator[Floats]:
+    def _precisions(self, counts: Counts) -> Iterator[Floats]:
         used, blocks = min(self.draws.n_resamples, MOST_FOR_PRECISION), len(self.draws.matched)
         for ranking in self.rankings:
             drawn = average_precisions(ranking, self.comparison.positive, counts[:blocks])

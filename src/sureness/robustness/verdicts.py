@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sureness.jit import Flags, Floats
 from sureness.robustness.design import Comparison
 from sureness.robustness.draws import draw
 from sureness.robustness.measuring import (
@@ -20,7 +21,6 @@ from sureness.robustness.measuring import (
 from sureness.settings import RobustnessSettings
 from sureness.stats.areas_difference import Difference
 from sureness.stats.holm import ALPHA, holm_adjust, holm_divisors
-from sureness.stats.intervals import Flags, Floats
 from sureness.stats.resampling import FEWEST_IN_CLASS
 
 VERDICTS = ("equivalent", "different", "inconclusive", "not tested")

@@ -7,9 +7,8 @@ side in memory so that each step is a few vector instructions.
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sureness.jit import vector_kernel
+from sureness.jit import Counts, Flags, Floats, Indices, vector_kernel
 
 LANES = 256
 """Resamples in a block."""
@@ -18,26 +17,26 @@ LANES = 256
 class Ranking(NamedTuple):
     """A row for each feature: its lesions from the highest value down, and missing values last."""
 
-    order: NDArray[np.intp]
-    values: NDArray[np.float64]
+    order: Indices
+    values: Floats
 
     @classmethod
-    def of(cls, features: NDArray[np.float64]) -> Self:
+    def of(cls, features: Floats) -> Self:
         """Sort (feature, lesion) values."""
         rows = np.ascontiguousarray(features, np.float64)
         order = np.argsort(-rows, axis=1)
         return cls(order, np.take_along_axis(rows, order, axis=1))
 
     @property
-    def present(self) -> NDArray[np.intp]:
+    def present(self) -> Indices:
         return np.count_nonzero(~np.isnan(self.values), axis=1)
 
-    def among(self, chosen: NDArray[np.bool_]) -> "Ranking":
+    def among(self, chosen: Flags) -> "Ranking":
         """Only these lesions, under the same numbers."""
         kept, shape = chosen[self.order], (len(self.order), -1)
         return Ranking(self.order[kept].reshape(shape), self.values[kept].reshape(shape))
 
-    def times(self, direction: NDArray[np.intp]) -> "Ranking":
+    def times(self, direction: Indices) -> "Ranking":
         """The ranking of each feature multiplied by 1 or -1."""
         places, last = np.arange(self.order.shape[1]), self.present[:, None] - 1
         source = np.where((direction[:, None] < 0) & (places <= last), last - places, places)
@@ -51,14 +50,12 @@ def count_blocks(n_resamples: int) -> int:
     return -(-n_resamples // LANES)
 
 
-def to_blocks(rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def to_blocks(rows: Counts) -> Counts:
     """(resample, lesion) to (block, lesion, lane), for a whole number of blocks."""
     return np.ascontiguousarray(rows.reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1))
 
 
-def roc_areas(
-    ranking: Ranking, positive: NDArray[np.bool_], counts: NDArray[np.uint8]
-) -> NDArray[np.float64]:
+def roc_areas(ranking: Ranking, positive: Flags, counts: Counts) -> Floats:
     """(feature, resample): the Wilcoxon area, a tie counting a half. NaN where a class is absent.
 
     `counts` is (block, lesion, lane): times drawn.
@@ -68,9 +65,7 @@ def roc_areas(
     return areas
 
 
-def average_precisions(
-    ranking: Ranking, positive: NDArray[np.bool_], counts: NDArray[np.uint8]
-) -> NDArray[np.float64]:
+def average_precisions(ranking: Ranking, positive: Flags, counts: Counts) -> Floats:
     """(feature, resample): the mean, over positive lesions, of the precision at their value."""
     areas = np.empty((len(ranking.order), len(counts) * LANES))
     _average_precisions(*ranking, ranking.present, positive, counts, areas)
@@ -79,12 +74,7 @@ def average_precisions(
 
 @vector_kernel
 def _roc_areas(
-    order: NDArray[np.intp],
-    values: NDArray[np.float64],
-    present: NDArray[np.intp],
-    positive: NDArray[np.bool_],
-    counts: NDArray[np.uint8],
-    areas: NDArray[np.float64],
+    order: Indices, values: Floats, present: Indices, positive: Flags, counts: Counts, areas: Floats
 ) -> None:
     # Single precision holds these whole numbers exactly up to some 5,000 lesions, and to seven
     # digits beyond.
@@ -124,12 +114,7 @@ def _roc_areas(
 
 @vector_kernel
 def _average_precisions(
-    order: NDArray[np.intp],
-    values: NDArray[np.float64],
-    present: NDArray[np.intp],
-    positive: NDArray[np.bool_],
-    counts: NDArray[np.uint8],
-    areas: NDArray[np.float64],
+    order: Indices, values: Floats, present: Indices, positive: Flags, counts: Counts, areas: Floats
 ) -> None:
     called, found = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
     fresh, total = np.empty(LANES, np.float32), np.empty(LANES, np.float32)

@@ -9,13 +9,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri, stdtr, stdtrit
 
+from sureness.jit import Flags, Floats
 from sureness.stats.delong import Areas, difference_variance
 from sureness.stats.holm import ALPHA, holm_margins
-
-Floats = NDArray[np.float64]
 
 POWER = 0.8
 LARGEST_SCORE = 40.0
@@ -57,7 +55,7 @@ class Difference(NamedTuple):
         """One less than the smallest class, which holds whatever the variances are."""
         return self.fewest.min(axis=0) - 1
 
-    def among(self, features: NDArray[np.bool_]) -> "Difference":
+    def among(self, features: Flags) -> "Difference":
         return Difference(*(part[..., features] for part in self))
 
     def p_of_none(self) -> Floats:
@@ -66,12 +64,12 @@ class Difference(NamedTuple):
 
     def p_of_margin(self, margin: float) -> Floats:
         """The larger of two one-sided tests, against a difference of `margin` either way."""
-        scores = BOTH_WAYS * self._wary()._score(BOTH_WAYS * margin)
+        scores = BOTH_WAYS * self._conservative()._score(BOTH_WAYS * margin)
         return stdtr(self.freedom, -scores.min(axis=0))
 
     def smallest_margins(self) -> Floats:
         """The margin beyond which each feature is equivalent, under Holm's correction over all."""
-        return holm_margins(self._wary()._margins_by_level(), len(self.pairing))
+        return holm_margins(self._conservative()._margins_by_level(), len(self.pairing))
 
     def growth_needed(self, margin: float) -> Floats:
         """How many times the cohort it takes to show equivalence, if the true AUCs are equal.
@@ -84,11 +82,15 @@ class Difference(NamedTuple):
             tried = growth * factor
             larger = equal._replace(size=self.size * tried, fewest=self.fewest * tried)
             error = np.sqrt(self.pairing * (equal.auc * (1 - equal.auc) / larger.size).sum(axis=0))
-            reach = larger._wary()._reach(-stdtrit(larger.freedom, level), BOTH_WAYS).mean(axis=0)
+            reach = (
+                larger._conservative()
+                ._reach(-stdtrit(larger.freedom, level), BOTH_WAYS)
+                .mean(axis=0)
+            )
             growth = np.where(reach + ndtri((1 + POWER) / 2) * error > margin, tried, growth)
         return growth
 
-    def _wary(self) -> "Difference":
+    def _conservative(self) -> "Difference":
         """With the variance of one more patient in the smaller class, who could rank anywhere.
 
         A small class often lacks its rare outliers, and would then pass as equivalent too often.
@@ -121,6 +123,7 @@ class Difference(NamedTuple):
         return np.sqrt(self.pairing * (a * a + b * b))
 
 
-def _wilson_reach(share: Floats, pull: Floats, sign: Floats) -> Floats:
-    width = np.sqrt(pull * (share * (1 - share) + pull / 4))
-    return (width + sign * pull * (0.5 - share)) / (1 + pull)
+def _wilson_reach(share: Floats, z2_over_n: Floats, sign: Floats) -> Floats:
+    """How far Wilson's interval extends above a proportion (sign 1) or below it (-1)."""
+    width = np.sqrt(z2_over_n * (share * (1 - share) + z2_over_n / 4))
+    return (width + sign * z2_over_n * (0.5 - share)) / (1 + z2_over_n)

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtr
 
-from sureness.jit import kernel
+from sureness.jit import Flags, Floats, Indices, kernel
 from sureness.stats.areas import Ranking
 from sureness.stats.holm import ALPHA
 
@@ -20,32 +19,32 @@ from sureness.stats.holm import ALPHA
 class Areas:
     """The AUC of each feature in one set of lesions."""
 
-    auc: NDArray[np.float64]
-    influence: NDArray[np.float64]
+    auc: Floats
+    influence: Floats
     """(feature, unit): each patient's part in the error, so that squares sum to the variance."""
-    has_value: NDArray[np.bool_]
+    has_value: Flags
     """(feature, unit)"""
-    lesions: NDArray[np.float64]
+    lesions: Floats
     """(class, feature): how many have a value."""
-    patients: NDArray[np.intp]
+    patients: Indices
     """(class, feature): how many have a value."""
 
     @cached_property
-    def variance(self) -> NDArray[np.float64]:
+    def variance(self) -> Floats:
         return np.square(self.influence).sum(axis=1)
 
-    def times(self, direction: NDArray[np.intp]) -> "Areas":
+    def times(self, direction: Indices) -> "Areas":
         """The areas of each feature multiplied by 1 or -1."""
         auc = np.where(direction < 0, 1 - self.auc, self.auc)
         return replace(self, auc=auc, influence=self.influence * direction[:, None])
 
-    def interval(self) -> NDArray[np.float64]:
+    def interval(self) -> Floats:
         """(2, feature): the 95% limits."""
         reach = ndtri(1 - ALPHA / 2) * np.sqrt(self.variance)
         return np.clip([self.auc - reach, self.auc + reach], 0, 1)
 
 
-def delong_areas(ranking: Ranking, positive: NDArray[np.bool_], units: NDArray[np.intp]) -> Areas:
+def delong_areas(ranking: Ranking, positive: Flags, units: Indices) -> Areas:
     """`units` numbers each lesion's patient from 0."""
     shape = (2, len(ranking.order), units.max() + 1)
     placements, lesions = np.zeros(shape), np.zeros(shape)
@@ -62,11 +61,11 @@ def delong_areas(ranking: Ranking, positive: NDArray[np.bool_], units: NDArray[n
     return Areas(auc[:, 0], influence, lesions.sum(axis=0) > 0, sizes[..., 0], patients[..., 0])
 
 
-def difference_variance(a: Areas, b: Areas) -> NDArray[np.float64]:
+def difference_variance(a: Areas, b: Areas) -> Floats:
     return np.square(b.influence - a.influence).sum(axis=1)
 
 
-def delong_p(a: Areas, b: Areas) -> NDArray[np.float64]:
+def delong_p(a: Areas, b: Areas) -> Floats:
     """Two-sided, as pROC has it: Welch's t for separate patients, and normal for shared ones."""
     with np.errstate(divide="ignore", invalid="ignore"):
         score = np.abs(b.auc - a.auc) / np.sqrt(difference_variance(a, b))
@@ -78,13 +77,13 @@ def delong_p(a: Areas, b: Areas) -> NDArray[np.float64]:
 
 @kernel
 def _sum_placements(
-    order: NDArray[np.intp],
-    values: NDArray[np.float64],
-    present: NDArray[np.intp],
-    positive: NDArray[np.bool_],
-    units: NDArray[np.intp],
-    placements: NDArray[np.float64],
-    lesions: NDArray[np.float64],
+    order: Indices,
+    values: Floats,
+    present: Indices,
+    positive: Flags,
+    units: Indices,
+    placements: Floats,
+    lesions: Floats,
 ) -> None:
     """By class and patient: lesions, and those of the other class above each, a tie as a half."""
     above, tied = np.zeros(2), np.zeros(2)

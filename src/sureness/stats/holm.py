@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
+
+from sureness.jit import Floats
 
 ALPHA = 0.05
 
 
-def holm_divisors(p: NDArray[np.float64]) -> NDArray[np.float64]:
+def holm_divisors(p: Floats) -> Floats:
     """What each test's level is divided by: the family's size for the smallest p, down to 1."""
     ranks = np.argsort(np.argsort(p, kind="stable"))
     return np.where(np.isnan(p), np.nan, np.count_nonzero(~np.isnan(p)) - ranks)
 
 
-def holm_adjust(p: NDArray[np.float64]) -> NDArray[np.float64]:
+def holm_adjust(p: Floats) -> Floats:
     """The smallest family-wise level at which each test rejects."""
     order = np.argsort(p, kind="stable")
     adjusted = np.empty(len(p))
@@ -22,7 +23,7 @@ def holm_adjust(p: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.minimum(adjusted, 1)
 
 
-def holm_margins(needed: Iterable[NDArray[np.float64]], n_tests: int) -> NDArray[np.float64]:
+def holm_margins(needed: Iterable[Floats], n_tests: int) -> Floats:
     """The margin beyond which each of a family of equivalence tests rejects.
 
     `needed` gives that margin for each test alone, at each of Holm's levels from the strictest.

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from sureness.jit import Floats, Indices
 
 TAIL = 0.025
 LEVELS = (0.5, TAIL, 1 - TAIL)
@@ -19,7 +19,7 @@ def percentiles(rows: Floats) -> Floats:
     return sorted_percentiles(np.sort(rows, axis=1), np.count_nonzero(~np.isnan(rows), axis=1))
 
 
-def sorted_percentiles(rows: Floats, sizes: NDArray[np.intp]) -> Floats:
+def sorted_percentiles(rows: Floats, sizes: Indices) -> Floats:
     """As `percentiles`, of rows whose first `sizes` values count and are in rising order."""
     last = np.maximum(sizes - 1, 0)
     places = np.outer(LEVELS, last)
@@ -31,8 +31,6 @@ def sorted_percentiles(rows: Floats, sizes: NDArray[np.intp]) -> Floats:
     )
     return lower + (places - below) * (upper - lower)
 
-
-Flags = NDArray[np.bool_]
 
 Z = 1.96
 

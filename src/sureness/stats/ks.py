@@ -9,17 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sureness.jit import kernel, vector_kernel
+from sureness.jit import Counts, Flags, Floats, Indices, kernel, vector_kernel
 from sureness.stats.areas import LANES, Ranking, count_blocks
 
 
 class KsTests(NamedTuple):
-    distance: NDArray[np.float64]
+    distance: Floats
     """The largest gap between the two distribution functions."""
-    p: NDArray[np.float64]
+    p: Floats
 
 
-def exact_ks(ranking: Ranking, second: NDArray[np.bool_]) -> KsTests:
+def exact_ks(ranking: Ranking, second: Flags) -> KsTests:
     """For independent lesions: p over every way to split the values, ties as they are."""
     gaps, sizes = _gaps(ranking, second)
     largest = gaps.max(axis=1)
@@ -30,16 +30,14 @@ def exact_ks(ranking: Ranking, second: NDArray[np.bool_]) -> KsTests:
 class Shuffles(NamedTuple):
     """Bits for each patient in each resample, packed as (block, unit, lane)."""
 
-    moves: NDArray[np.uint8]
+    moves: Counts
     """Whether the patient's lesions change sample."""
-    flips: NDArray[np.uint8]
+    flips: Counts
     """A fair coin."""
     n_resamples: int
 
 
-def draw_shuffles(
-    in_sample: NDArray[np.bool_], n_resamples: int, rng: np.random.Generator
-) -> Shuffles:
+def draw_shuffles(in_sample: Flags, n_resamples: int, rng: np.random.Generator) -> Shuffles:
     """`in_sample` is (2, unit): whether each patient has a lesion in each sample.
 
     A patient in both has them exchanged on the toss of a coin. The others are permuted.
@@ -53,9 +51,7 @@ def draw_shuffles(
     return Shuffles(moves, flips, n_resamples)
 
 
-def clustered_ks(
-    ranking: Ranking, second: NDArray[np.bool_], units: NDArray[np.intp], shuffles: Shuffles
-) -> KsTests:
+def clustered_ks(ranking: Ranking, second: Flags, units: Indices, shuffles: Shuffles) -> KsTests:
     """For lesions that share patients: the larger p of two tests, which coincide for whole pairs.
 
     Permuting patients is exact unless one sample has more lesions a patient than the other.
@@ -80,16 +76,16 @@ def clustered_ks(
     return _tests(largest, sizes, (1 + as_large.max(axis=0)) / (1 + shuffles.n_resamples))
 
 
-def _signs(bits: NDArray[np.uint8]) -> NDArray[np.int8]:
+def _signs(bits: Counts) -> NDArray[np.int8]:
     return np.int8(1) - np.int8(2) * np.unpackbits(bits, axis=1).view(np.int8)
 
 
-def _last_of_value(ranking: Ranking) -> NDArray[np.bool_]:
+def _last_of_value(ranking: Ranking) -> Flags:
     following = np.append(ranking.values[:, 1:], ranking.values[:, :1] * np.nan, axis=1)
     return (ranking.values != following) & ~np.isnan(ranking.values)
 
 
-def _gaps(ranking: Ranking, second: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _gaps(ranking: Ranking, second: Flags) -> tuple[Indices, Indices]:
     """The gap after each distinct value, times m n so that it is whole; and the sizes m and n."""
     present, in_second = ~np.isnan(ranking.values), second[ranking.order]
     passed = np.cumsum([present & ~in_second, present & in_second], axis=2)
@@ -98,18 +94,15 @@ def _gaps(ranking: Ranking, second: NDArray[np.bool_]) -> tuple[NDArray[np.intp]
     return gaps * _last_of_value(ranking), sizes
 
 
-def _tests(largest: NDArray[np.intp], sizes: NDArray[np.intp], p: NDArray[np.float64]) -> KsTests:
+def _tests(largest: Indices, sizes: Indices, p: Floats) -> KsTests:
     pairs = np.where(sizes.all(axis=0), sizes.prod(axis=0), np.nan)
     return KsTests(largest / pairs, np.where(np.isnan(pairs), np.nan, p))
 
 
 @kernel
 def _exact_p(
-    last_of_value: NDArray[np.bool_],
-    first_sizes: NDArray[np.intp],
-    second_sizes: NDArray[np.intp],
-    largest: NDArray[np.intp],
-) -> NDArray[np.float64]:
+    last_of_value: Flags, first_sizes: Indices, second_sizes: Indices, largest: Indices
+) -> Floats:
     """Deal the sorted values at random to two samples, and add up the chance of so large a gap.
 
     Summing the paths that leave the band, not those that stay, keeps the digits of a tiny p.
@@ -144,12 +137,12 @@ def _exact_p(
 
 @vector_kernel
 def _signed_gaps(
-    owners: NDArray[np.intp],
-    last_of_value: NDArray[np.bool_],
-    present: NDArray[np.intp],
-    weights: NDArray[np.float64],
+    owners: Indices,
+    last_of_value: Flags,
+    present: Indices,
+    weights: Floats,
     signs: NDArray[np.int8],
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Floats, Floats]:
     """(feature, lane): how far the signed weights' running sum strays from even, and their sum."""
     largest, whole = np.zeros((len(owners), LANES)), np.zeros((len(owners), LANES))
     so_far = np.zeros(LANES)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sureness import limits
 from sureness.errors import InputError
-from sureness.jit import kernel
+from sureness.jit import Counts, Flags, Floats, Indices, kernel
 
 N_FOLDS = 5
 FEWEST_IN_CLASS = 5
@@ -21,11 +21,11 @@ BLOCK = 2**22
 class Resamples:
     """Training sets, a row each: every resample, and then all the lesions."""
 
-    weights: NDArray[np.uint8]
+    weights: Counts
     """(model, lesion): times drawn."""
-    folds: NDArray[np.uint8]
+    folds: Counts
     """(model, lesion): the fold of each lesion drawn. A patient's lesions share one."""
-    units: NDArray[np.intp]
+    units: Indices
     """What is drawn: the number of each lesion's patient, or its own."""
     seeds: NDArray[np.uint32]
     """(model,): for estimators that use random numbers."""
@@ -33,12 +33,12 @@ class Resamples:
     """Draws that were replaced because they lacked a class to test on or to train on."""
 
     @property
-    def counts(self) -> NDArray[np.uint8]:
+    def counts(self) -> Counts:
         """(resample, lesion): times drawn. Lesions with 0 are the resample's test set."""
         return self.weights[:-1]
 
 
-def draw_counts(strata: ArrayLike, n_resamples: int, rng: np.random.Generator) -> NDArray[np.uint8]:
+def draw_counts(strata: ArrayLike, n_resamples: int, rng: np.random.Generator) -> Counts:
     """(resample, unit): times drawn, when each stratum is drawn to its own size."""
     labels = np.asarray(strata)
     counts = np.zeros((n_resamples, len(labels)), np.uint8)
@@ -53,7 +53,7 @@ def draw_counts(strata: ArrayLike, n_resamples: int, rng: np.random.Generator) -
 
 
 def draw_resamples(
-    positive: NDArray[np.bool_],
+    positive: Flags,
     groups: ArrayLike | None,
     n_resamples: int,
     rng: np.random.Generator | int | None,
@@ -76,8 +76,8 @@ def draw_resamples(
 
 
 def check_resampling(
-    positive: NDArray[np.bool_], groups: ArrayLike | None, n_resamples: int
-) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    positive: Flags, groups: ArrayLike | None, n_resamples: int
+) -> tuple[Indices, Flags]:
     """Refuse what cannot be drawn. Returns each lesion's unit, and (class, unit): who has which."""
     if not isinstance(n_resamples, Integral) or n_resamples < 1:
         raise InputError(
@@ -97,7 +97,7 @@ def check_resampling(
     return units, has_class
 
 
-def number_units(groups: ArrayLike | None, n_lesions: int) -> NDArray[np.intp]:
+def number_units(groups: ArrayLike | None, n_lesions: int) -> Indices:
     """Number patients in order of appearance, so that their names cannot change a result."""
     if groups is None:
         return np.arange(n_lesions)
@@ -105,9 +105,7 @@ def number_units(groups: ArrayLike | None, n_lesions: int) -> NDArray[np.intp]:
     return np.argsort(np.argsort(first))[inverse]
 
 
-def draw_folds(
-    weights: NDArray[np.uint8], has_class: NDArray[np.bool_], rng: np.random.Generator
-) -> NDArray[np.uint8]:
+def draw_folds(weights: Counts, has_class: Flags, rng: np.random.Generator) -> Counts:
     """(model, unit): shuffle the units drawn, and deal them into folds class by class.
 
     `has_class` is (2, unit): whether each unit has a negative lesion, and a positive one.
@@ -124,14 +122,14 @@ def draw_folds(
     return folds
 
 
-def _usable(counts: NDArray[np.uint8], has_class: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _usable(counts: Counts, has_class: Flags) -> Flags:
     """Whether each class is in the test set, and in the training set whichever fold is left out."""
     drawn = np.array([np.count_nonzero(counts[:, members], axis=1) for members in has_class])
     return np.all((drawn >= 2) & (drawn < has_class.sum(axis=1, keepdims=True)), axis=0)
 
 
 @kernel
-def _tally(picks: NDArray[np.uint32], members: NDArray[np.intp], counts: NDArray[np.uint8]) -> None:
+def _tally(picks: NDArray[np.uint32], members: Indices, counts: Counts) -> None:
     for row in range(len(picks)):
         for pick in picks[row]:
             counts[row, members[pick]] += 1
@@ -139,11 +137,7 @@ def _tally(picks: NDArray[np.uint32], members: NDArray[np.intp], counts: NDArray
 
 @kernel
 def _deal(
-    weights: NDArray[np.uint8],
-    order: NDArray[np.intp],
-    first_of_kind: NDArray[np.intp],
-    uniforms: NDArray[np.float64],
-    folds: NDArray[np.uint8],
+    weights: Counts, order: Indices, first_of_kind: Indices, uniforms: Floats, folds: Counts
 ) -> None:
     deck = np.empty_like(order)
     for row in range(len(weights)):

@@ -1,7 +1,7 @@
 """The normal equations of a Newton step, (I + Rᵀ W R) step = residual, in the smaller form.
 
-R holds the rows that shrinking has kept, W their weights, and I has a 0 for the intercept. That is an
-equation for each feature. Woodbury's identity gives one for each row instead, on R Rᵀ + W⁻¹.
+R holds the rows that shrinking has kept, W their weights, and I has a 0 for the intercept. That is
+an equation for each feature. Woodbury's identity gives one for each row instead, on R Rᵀ + W⁻¹.
 """
 
 from typing import NamedTuple
@@ -9,8 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sureness.classifiers.algebra import (
-    Floats,
-    Indices,
     add_outer_products,
     add_rows,
     factorise,
@@ -19,7 +17,7 @@ from sureness.classifiers.algebra import (
     project,
     solve,
 )
-from sureness.jit import kernel
+from sureness.jit import Floats, Indices, kernel
 
 ROWS_PER_FEATURE = 1.8
 """With fewer, the rows' form is the less work."""

@@ -1,24 +1,14 @@
 """The linear SVM with balanced classes, calibrated on out-of-fold scores."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sureness.classifiers.algebra import (
-    Floats,
-    Indices,
-    add_rows,
-    factorise,
-    new_matrix,
-    padded,
-    project,
-    solve,
-)
-from sureness.classifiers.platt import fit_platt
+from sureness.classifiers.algebra import add_rows, factorise, new_matrix, padded, project, solve
 from sureness.classifiers.preparation import Preparation, TrainingSet, training_set, unstandardise
 from sureness.classifiers.svm.equations import row_products
 from sureness.classifiers.svm.interior_point import minimise_hinge
 from sureness.classifiers.svm.warm_start import Hessian, approach, smoothed_hessian
-from sureness.jit import kernel
+from sureness.jit import Counts, Floats, Indices, kernel
+from sureness.stats.decisions import fit_platt
 from sureness.stats.resampling import N_FOLDS
 
 # These steer the search, and so the time. The solution is the same for any values.
@@ -38,7 +28,7 @@ def fit_svm(
     features: Floats,
     positive: Floats,
     weights: Floats,
-    folds: NDArray[np.uint8],
+    folds: Counts,
     preparation: Preparation,
     c: float,
 ) -> tuple[Floats, Floats, Indices, Floats]:

@@ -9,10 +9,22 @@ the margin, and 1 for one that violates it.
 
 import numpy as np
 
-from sureness.classifiers.algebra import Floats, Indices, add_rows, new_matrix, padded, project
+from sureness.classifiers.algebra import add_rows, new_matrix, padded, project
 from sureness.classifiers.svm.equations import new_space, set_equations, solve_equations
 from sureness.classifiers.svm.warm_start import central_slacks
-from sureness.jit import LANES, filled, kernel, larger, largest, load, store, total, vector_kernel
+from sureness.jit import (
+    LANES,
+    Floats,
+    Indices,
+    filled,
+    kernel,
+    larger,
+    largest,
+    load,
+    store,
+    total,
+    vector_kernel,
+)
 
 TOLERANCE = 1e-11
 MEHROTRA_STEPS, MOST_STEPS = 25, 200

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sureness.classifiers.algebra import (
-    Floats,
     add_outer_products,
     add_rows,
     factorise,
@@ -17,7 +16,7 @@ from sureness.classifiers.algebra import (
     project,
     solve,
 )
-from sureness.jit import vector_kernel
+from sureness.jit import Floats, vector_kernel
 
 STEPS = 3
 

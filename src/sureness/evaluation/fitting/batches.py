@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.classifiers import NAMES
-from sureness.classifiers.algebra import Floats
 from sureness.classifiers.compiled import Stepwise, Svm
 from sureness.classifiers.preparation import LinearModels, Preparation, Table, join
 from sureness.errors import InputError
 from sureness.evaluation.bootstrap import ClassifierOutputs
+from sureness.jit import Counts, Flags, Floats
 from sureness.parallel import spread
 from sureness.stats.decisions import logit_shift, sensitivity_thresholds
 from sureness.stats.resampling import Resamples
@@ -29,8 +29,8 @@ ESTIMATOR_BATCH = 5
 class _Batch(NamedTuple):
     """Some training sets, a row each."""
 
-    weights: NDArray[np.uint8]
-    folds: NDArray[np.uint8]
+    weights: Counts
+    folds: Counts
     seeds: NDArray[np.uint32]
 
 
@@ -96,7 +96,7 @@ class _Experiment:
 def fit_classifier(
     classifier: Any,
     features: Any,
-    positive: NDArray[np.bool_],
+    positive: Flags,
     resamples: Resamples,
     *,
     target_sensitivity: float,

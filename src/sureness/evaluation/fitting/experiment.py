@@ -12,8 +12,8 @@ from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap
 from sureness.evaluation.fitting.batches import fit_classifier, method_of
 from sureness.evaluation.measures.subgroups import find_levels
+from sureness.jit import Floats
 from sureness.settings import EvaluationSettings
-from sureness.stats.intervals import Floats
 from sureness.stats.resampling import check_resampling, draw_resamples
 from sureness.tables.dataset import Dataset
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from sureness.classifiers.platt import fit_platt
 from sureness.evaluation.measures.held_out import chunks, probability
 from sureness.evaluation.measures.repeatability import N_BINS, equal_bins
+from sureness.jit import Flags, Floats
 from sureness.parallel import spread
-from sureness.stats.intervals import Flags, Floats, share, wilson_limits
+from sureness.stats.decisions import fit_platt
+from sureness.stats.intervals import share, wilson_limits
 
 FEWEST_IN_BIN = 10
 NEAREST_TO_CERTAIN = 1e-6

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sureness.evaluation.measures.performance import Performance
-from sureness.stats.intervals import Flags, Floats, Interval, Z, median
+from sureness.jit import Flags, Floats, Indices
+from sureness.stats.intervals import Interval, Z, median
 
 ROUNDING = 1e-12
 """Differences in sureness under this are arithmetic, and count as equal."""
@@ -80,7 +80,7 @@ class ClassifierPair:
         return self.a.rule is not None and self.b.rule is not None
 
     @cached_property
-    def tier(self) -> NDArray[np.intp]:
+    def tier(self) -> Indices:
         """1, 2 or 3 as the surer classifier is right more, as or less often; 0 for no tier."""
         tier = 2 - np.sign(self.delta_sureness * self.delta_correct)
         return np.where(np.isnan(tier) | (self.delta_sureness == 0), 0, tier).astype(np.intp)

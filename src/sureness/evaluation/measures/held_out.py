@@ -6,11 +6,9 @@ Test sets differ in size. Packed to the left of a padded array, they sort in one
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sureness.jit import kernel
+from sureness.jit import Flags, Floats, Indices, kernel
 from sureness.parallel import spread
-from sureness.stats.intervals import Flags, Floats
 
 NUMBERS_IN_CHUNK = 2**17
 """Few enough to stay in the processor's cache."""
@@ -22,7 +20,7 @@ def chunks(n_rows: int, n_columns: int) -> list[slice]:
     return [slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
 
 
-def pack(values: Floats, keep: Flags) -> tuple[Floats, NDArray[np.intp], NDArray[np.intp]]:
+def pack(values: Floats, keep: Flags) -> tuple[Floats, Indices, Indices]:
     """Each row's kept values, their columns, and their number.
 
     The padding is infinite and the values are not, so that it sorts last. NaN would too, but it
@@ -43,7 +41,7 @@ def probability(logits: Floats) -> Floats:
 
 
 @kernel
-def _pack(values: Floats, keep: Flags, packed: Floats, columns: NDArray[np.intp]) -> None:
+def _pack(values: Floats, keep: Flags, packed: Floats, columns: Indices) -> None:
     for row in range(len(keep)):
         size = 0
         for column in range(keep.shape[1]):  # without a branch, which would be unpredictable
@@ -82,9 +80,9 @@ def rank_test_sets(scores: Floats, tested: Flags, positive: Flags, n_jobs: int =
 @kernel
 def _rank(
     scores: Floats,
-    order: NDArray[np.intp],
-    lesions: NDArray[np.intp],
-    sizes: NDArray[np.intp],
+    order: Indices,
+    lesions: Indices,
+    sizes: Indices,
     positive: Floats,
     ranks: Floats,
     measures: Floats,

@@ -6,8 +6,9 @@ import numpy as np
 
 from sureness.evaluation.bootstrap import Bootstrap
 from sureness.evaluation.measures.held_out import chunks, pack, probability
+from sureness.jit import Flags, Floats
 from sureness.stats.decisions import sensitivity_thresholds
-from sureness.stats.intervals import Flags, Floats, Interval, percentiles, share
+from sureness.stats.intervals import Interval, percentiles, share
 
 N_STEPS = 200
 TARGETS = np.linspace(0.01, 1, 100)

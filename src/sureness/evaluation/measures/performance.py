@@ -20,9 +20,10 @@ from sureness.evaluation.measures.operating import (
     operating_point,
 )
 from sureness.evaluation.measures.repeatability import Repeatability, measure_repeatability
+from sureness.jit import Flags, Floats
 from sureness.stats.binormal.fit import BinormalFit, BinormalFits, fit_binormal_rows
 from sureness.stats.decisions import logit_shift
-from sureness.stats.intervals import LEVELS, UNKNOWN, Flags, Floats, Interval, known_mean, median
+from sureness.stats.intervals import LEVELS, UNKNOWN, Interval, known_mean, median
 
 BOOTSTRAP_TEST_SHARES = (0.25, 0.45)
 """A bootstrap leaves out about 0.368 of the lesions, on which the weights of 0.632+ rest."""

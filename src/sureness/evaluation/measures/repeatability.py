@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureness.evaluation.measures.held_out import chunks, pack, probability
-from sureness.jit import kernel
+from sureness.jit import Flags, Floats, Indices, kernel
 from sureness.parallel import spread
-from sureness.stats.intervals import TAIL, Flags, Floats, sorted_percentiles
+from sureness.stats.intervals import TAIL, sorted_percentiles
 
 FEWEST_TESTS = 2
 """One output has no spread, and would look perfectly sure."""
@@ -75,7 +75,7 @@ def measure_repeatability(
     return Repeatability(*(np.concatenate(values) for values in zip(*parts, strict=True)))
 
 
-def equal_bins(output: Floats, n_bins: int = N_BINS) -> list[NDArray[np.intp]]:
+def equal_bins(output: Floats, n_bins: int = N_BINS) -> list[Indices]:
     """The lesions whose output is known, by rising output, in bins of equal count."""
     order = np.argsort(output, kind="stable")[: np.count_nonzero(~np.isnan(output))]
     return np.array_split(order, min(n_bins, len(order))) if len(order) else []
@@ -101,11 +101,7 @@ def _draw_halves(n_tests: int) -> NDArray[np.int32]:
 
 @kernel
 def _half_sureness(
-    outputs: Floats,
-    order: NDArray[np.intp],
-    sizes: NDArray[np.intp],
-    in_half: NDArray[np.int32],
-    sureness: Floats,
+    outputs: Floats, order: Indices, sizes: Indices, in_half: NDArray[np.int32], sureness: Floats
 ) -> None:
     """Walk in from each end of a lesion's sorted outputs until every half has its percentile."""
     n_halves = in_half.shape[1]

@@ -10,7 +10,8 @@ from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap
 from sureness.evaluation.measures.held_out import rank_test_sets
 from sureness.evaluation.measures.performance import Performance
-from sureness.stats.intervals import UNKNOWN, Flags, Floats, Interval, known_mean, median
+from sureness.jit import Flags, Floats
+from sureness.stats.intervals import UNKNOWN, Interval, known_mean, median
 
 MOST_LEVELS = 50
 FEWEST_IN_CLASS = 5

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sureness.evaluation.measures.calibration import Calibration, calibrate
+from sureness.jit import Flags, Floats
 from sureness.stats.areas import Ranking
 from sureness.stats.binormal.fit import fit_proper_binormal
 from sureness.stats.delong import delong_areas
-from sureness.stats.intervals import Flags, Floats, Interval, share, wilson_limits
+from sureness.stats.intervals import Interval, share, wilson_limits
 from sureness.wording import count
 
 ROWS = {

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logit
 
 from sureness.classifiers import NAMES
@@ -12,9 +11,9 @@ from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap, ClassifierOutputs
 from sureness.evaluation.measures.held_out import chunks
 from sureness.evaluation.measures.operating import knows_training
+from sureness.jit import Counts, Flags, Floats
 from sureness.settings import EvaluationSettings, check_classifier_names
 from sureness.stats.decisions import logit_shift, sensitivity_thresholds
-from sureness.stats.intervals import Flags, Floats
 
 CERTAIN = 800.0
 """A finite logit whose probability is exactly 0 or 1."""
@@ -29,7 +28,7 @@ def to_logits(outputs: Floats, what: str) -> Floats:
     return logit(outputs).clip(-CERTAIN, CERTAIN)
 
 
-def to_counts(values: np.ndarray, what: str) -> NDArray[np.uint8]:
+def to_counts(values: np.ndarray, what: str) -> Counts:
     if (wrong := values[~((values >= 0) & (values <= 255) & (values % 1 == 0))]).size:
         raise InputError(
             f"{what} must be the times drawn, from 0 (a test case) to 255, but one is {wrong[0]:g}."
@@ -94,9 +93,7 @@ def restate(
     )
 
 
-def _training_thresholds(
-    logits: Floats, counts: NDArray[np.uint8], positive: Flags, target: float
-) -> Floats:
+def _training_thresholds(logits: Floats, counts: Counts, positive: Flags, target: float) -> Floats:
     weights = np.vstack([counts, np.full_like(counts[0], knows_training(logits[-1]))])
     parts = [
         sensitivity_thresholds(logits[rows][:, positive], weights[rows][:, positive], target)

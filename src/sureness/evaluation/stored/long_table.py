@@ -11,7 +11,7 @@ from sureness import limits
 from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap, ClassifierOutputs
 from sureness.evaluation.stored.external import check_outputs, to_counts, to_logits
-from sureness.stats.intervals import Flags, Floats
+from sureness.jit import Counts, Flags, Floats, Indices
 from sureness.stats.resampling import draw_resamples
 from sureness.tables.cells import cells_of, level_key, to_levels, to_numbers
 from sureness.tables.dataset import Dataset
@@ -21,7 +21,6 @@ from sureness.wording import listed
 
 REQUIRED = ("classifier", "resample", "id", "label", "output", "count")
 FULL_MODEL = -1
-Indices = NDArray[np.intp]
 
 
 def resample_table(dataset: Dataset, n_resamples: int, seed: int) -> pd.DataFrame:
@@ -156,7 +155,7 @@ def _one_for_each_lesion(
 
 def _counts(
     table: pd.DataFrame, column: str, cell: Indices, shape: tuple[int, int], source: str
-) -> NDArray[np.uint8]:
+) -> Counts:
     """A lesion without a row in a resample was not tested in it, and so counts as drawn."""
     counts = np.ones((shape[0] - 1, shape[1]), np.uint8)
     rows = np.flatnonzero(cell < counts.size)

@@ -17,8 +17,9 @@ from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.held_out import chunks, probability
 from sureness.evaluation.measures.repeatability import FEWEST_TESTS, Profile, repeatability_profile
 from sureness.evaluation.stored.archive import Archive, archive_bytes, open_archive
+from sureness.jit import Flags, Floats
 from sureness.recipe import FIRST_RELEASE, differences
-from sureness.stats.intervals import Flags, Floats, sorted_percentiles
+from sureness.stats.intervals import sorted_percentiles
 from sureness.tables.dataset import Dataset
 from sureness.wording import listing, name_some
 

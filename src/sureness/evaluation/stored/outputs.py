@@ -15,8 +15,8 @@ from sureness.evaluation.measures.held_out import chunks, probability
 from sureness.evaluation.stored.archive import Archive, archive_bytes, open_archive
 from sureness.evaluation.stored.external import check_outputs, to_counts, to_logits
 from sureness.evaluation.stored.long_table import read_labels
+from sureness.jit import Floats
 from sureness.settings import EvaluationSettings
-from sureness.stats.intervals import Floats
 
 FORMAT = 2
 DESCRIBED = (

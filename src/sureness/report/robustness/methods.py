@@ -33,7 +33,10 @@ def _design(analysis: RobustnessAnalysis) -> Iterator[str]:
 def _resampling(analysis: RobustnessAnalysis) -> Iterator[str]:
     n_resamples = analysis.n_resamples
     clustered = any(found.clustered for found in analysis.tables)
-    units = "lesions" if analysis.dataset.groups is None else "patients"
+    pairs_only = analysis.settings.pair and all(
+        found.in_cell.any(axis=1).sum() == len(found.lesions) for found in analysis.tables
+    )
+    units = "lesions" if analysis.dataset.groups is None or pairs_only else "patients"
     yield (
         "Within each class, distributions were compared by the two-sample Kolmogorov–Smirnov "
         "test, exact given ties."

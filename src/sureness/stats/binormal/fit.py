@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri, owens_t
 
 from sureness.errors import InputError
-from sureness.jit import kernel
+from sureness.jit import Flags, Floats, kernel
 from sureness.parallel import spread
-from sureness.stats.binormal.likelihood import Floats
 from sureness.stats.binormal.search import search
 
 
-class Case(IntEnum):
+class Pattern(IntEnum):
+    """How the scores of the two classes interleave. Only an ordinary pattern defines a curve."""
+
     ORDINARY = 0
     SEPARATED = 1
     INVERTED = 2
@@ -25,10 +26,10 @@ class Case(IntEnum):
 
 _ROWS_AT_ONCE = 64
 _REASONS = {
-    Case.SEPARATED: "no negative scores above a positive",
-    Case.INVERTED: "no positive scores above a negative",
-    Case.ALL_TIED: "all scores are tied",
-    Case.ONE_POINT: "the scores give a single operating point",
+    Pattern.SEPARATED: "no negative scores above a positive",
+    Pattern.INVERTED: "no positive scores above a negative",
+    Pattern.ALL_TIED: "all scores are tied",
+    Pattern.ONE_POINT: "the scores give a single operating point",
 }
 
 
@@ -64,21 +65,21 @@ class BinormalFits:
     d_a: Floats
     c: Floats
     wilcoxon: Floats
-    case: NDArray[np.int64]
+    pattern: NDArray[np.int64]
 
     @cached_property
     def auc(self) -> Floats:
         return _area(self.d_a, self.c)
 
     @property
-    def degenerate(self) -> NDArray[np.bool_]:
-        return self.case != Case.ORDINARY
+    def degenerate(self) -> Flags:
+        return self.pattern != Pattern.ORDINARY
 
     def __len__(self) -> int:
-        return len(self.case)
+        return len(self.pattern)
 
     def __getitem__(self, row: int) -> BinormalFit:
-        d_a, c, reason = self.d_a[row], self.c[row], _REASONS.get(self.case[row])
+        d_a, c, reason = self.d_a[row], self.c[row], _REASONS.get(self.pattern[row])
         return BinormalFit(
             float(_area(d_a, c)), float(d_a), float(c), float(self.wilcoxon[row]), reason
         )
@@ -87,8 +88,23 @@ class BinormalFits:
 def fit_proper_binormal(y: ArrayLike, scores: ArrayLike) -> BinormalFit:
     """Fit the proper binormal ROC curve to continuous scores or to ratings.
 
-    `y` is 1 or True for a positive case and 0 or False for a negative one. Higher scores mean more
-    likely positive. Only their order counts, and they may be infinite.
+    Parameters
+    ----------
+    y
+        1 or True for a positive case, and 0 or False for a negative one.
+    scores
+        Higher means more likely positive. Only their order counts, and they may be infinite.
+
+    Returns
+    -------
+    BinormalFit
+        With `auc`, `d_a`, `c`, `wilcoxon`, `degenerate` and `curve(fpf)`.
+
+    Examples
+    --------
+    >>> fit = sureness.fit_proper_binormal([0, 0, 0, 0, 1, 1, 1, 1], [1, 2, 3, 5, 3, 4, 6, 7])
+    >>> fit.wilcoxon, round(fit.auc, 1)
+    (0.84375, 0.9)
     """
     labels, values = _numbers(y, "y"), _numbers(scores, "scores")
     if len(labels) != len(values):
@@ -127,7 +143,7 @@ def _numbers(values: ArrayLike, name: str) -> Floats:
     return numbers
 
 
-def _fit_rows(positive: NDArray[np.bool_], scores: Floats, included: NDArray[np.bool_]) -> Floats:
+def _fit_rows(positive: Flags, scores: Floats, included: Flags) -> Floats:
     if (np.isnan(scores) & included).any():
         raise InputError("Some scores are missing (NaN). Leave those cases out, or score them.")
     classes = []
@@ -145,11 +161,11 @@ def _fit_rows(positive: NDArray[np.bool_], scores: Floats, included: NDArray[np.
 
 
 def _as_fits(rows: Floats) -> BinormalFits:
-    h, c, wilcoxon, case = rows.T
+    h, c, wilcoxon, pattern = rows.T
     d_a = 2 * h / np.sqrt(1 + c * c)
-    one_point = case == Case.ONE_POINT
+    one_point = pattern == Pattern.ONE_POINT
     d_a[one_point] = np.sqrt(2) * ndtri(np.maximum(wilcoxon[one_point], 0.5))
-    return BinormalFits(d_a, c, wilcoxon, case.astype(np.int64))
+    return BinormalFits(d_a, c, wilcoxon, pattern.astype(np.int64))
 
 
 def _area(d_a: Floats, c: Floats) -> Floats:
@@ -214,22 +230,22 @@ def fit_sorted(
     positives: Floats,
     n_positive: NDArray[np.int64],
 ) -> Floats:
-    """(h, c, Wilcoxon area, case) of each row, whose first so many scores are used."""
+    """(h, c, Wilcoxon area, pattern) of each row, whose first so many scores are used."""
     fits = np.empty((len(negatives), 4))
     for row in range(len(fits)):
         low, high = negatives[row, : n_negative[row]], positives[row, : n_positive[row]]
         counts, wilcoxon = count_runs(low, high)
         h = c = 0.0
         if counts.shape[1] == 1:
-            case = Case.ALL_TIED
+            pattern = Pattern.ALL_TIED
         elif counts.shape[1] == 2 and 0 < wilcoxon < 1:
-            case = Case.ONE_POINT
+            pattern = Pattern.ONE_POINT
         elif low[-1] <= high[0]:
-            case, h = Case.SEPARATED, np.inf
+            pattern, h = Pattern.SEPARATED, np.inf
         elif high[-1] <= low[0]:
-            case = Case.INVERTED
+            pattern = Pattern.INVERTED
         else:
-            case = Case.ORDINARY
+            pattern = Pattern.ORDINARY
             _, h, c = search(counts, wilcoxon)
-        fits[row, 0], fits[row, 1], fits[row, 2], fits[row, 3] = h, c, wilcoxon, case.value
+        fits[row, 0], fits[row, 1], fits[row, 2], fits[row, 3] = h, c, wilcoxon, pattern.value
     return fits

@@ -13,12 +13,9 @@ import math
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
-from numpy.typing import NDArray
 from scipy.special import erfcx
 
-from sureness.jit import vector_kernel
-
-Floats = NDArray[np.float64]
+from sureness.jit import Floats, vector_kernel
 
 # Rows of the scratch array, which has a column for each cut-off and for each end of the scale.
 WHOLE, PART, DENSITY, FOLD_DENSITY, BY_H, BY_C = range(6)  # a class's shares, and their slopes
@@ -131,8 +128,8 @@ def newton_system(
 
         # The curvature of each share, times the likelihood's slope in that share.
         for i in range(n):
-            pull = work[RATIO, i + 1] - work[RATIO, i]
-            main, fold = pull * work[DENSITY, i + 1], pull * work[FOLD_DENSITY, i + 1]
+            by_share = work[RATIO, i + 1] - work[RATIO, i]
+            main, fold = by_share * work[DENSITY, i + 1], by_share * work[FOLD_DENSITY, i + 1]
             main_bend = (slope * cuts[i] - sign * h) * main
             fold_bend = (slope * cuts[i] - h * u) * fold
             main_c = -sign * cuts[i]

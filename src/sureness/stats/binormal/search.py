@@ -1,16 +1,35 @@
-"""The search for the highest maximum of the proper binormal likelihood.
+"""The search for the highest maximum of the proper binormal likelihood, by Newton's method.
 
-Maxima differ in the curve's shape, h / c. So the likelihood is first profiled over a fan of shapes
-on a coarse table, and then each peak of that profile is climbed on the full one.
+A ray from the origin of the (h, c) plane holds curves of one shape, from chance outwards. Maxima
+differ in that shape, h / c. So the likelihood is first profiled over a fan of rays on a coarse
+table, and then each peak of that profile is climbed on the full one, at O(runs) a step.
 """
 
 import math
 
 import numpy as np
 
-from sureness.jit import kernel
-from sureness.stats.binormal.likelihood import Floats
-from sureness.stats.binormal.newton import climb, scratch
+from sureness.jit import Floats, kernel, vector_kernel
+from sureness.stats.binormal.likelihood import (
+    BEND,
+    CROSS_C,
+    CROSS_H,
+    DIAGONAL,
+    GRADIENT,
+    N_ROWS,
+    OFF_DIAGONAL,
+    PART,
+    PIVOT,
+    WHOLE,
+    class_shares,
+    newton_system,
+)
+
+MAX_C = 1 - 1e-7
+_EDGE = 0.1
+"""Below this h / |c| a curve cannot be told from one with d_a = 0, which has a climb of its own."""
+_MAX_EVALUATIONS = 400
+_MAX_GRID = 64
 
 # Unit rays, from d_a = 0 with c < 0 round to d_a = 0 with c > 0.
 _SHAPES = np.array([0, 1.3, 2, 2.7, 3.6, 4.8, 6.5, 12])  # h / |c|
@@ -28,6 +47,167 @@ _CONTENDER = 3.0
 """A peak this far below the highest on the coarse table may still win on the full one."""
 _LEVEL = 0.1
 """Rays this near the highest are climbed too: a level stretch can hide two maxima."""
+
+
+@vector_kernel
+def place_cuts(counts: Floats, h: float, c: float, cuts: Floats, work: Floats) -> None:
+    """Cut-offs at which the model expects as many scores above as there are, both classes pooled.
+
+    They are interpolated on a grid that spans both classes, and so come out in order.
+    """
+    negatives = positives = 0.0
+    for k in range(len(cuts) + 1):
+        negatives += counts[0, k]
+        positives += counts[1, k]
+    reach = math.sqrt(2 * math.log(negatives + positives)) + 0.3
+    lowest, highest = (h / (2 * c), np.inf) if c < 0 else (-np.inf, h / (2 * c))
+    size = max(16, min(len(cuts) // 16 * 8, _MAX_GRID))
+    first, second = max((-h - reach) / (1 - c), lowest), max((h - reach) / (1 + c), lowest)
+    first_step = (min((reach - h) / (1 - c), highest) - first) / (size - 1)
+    second_step = (min((reach + h) / (1 + c), highest) - second) / (size - 1)
+    grid, expected = np.empty(2 * size), np.empty(2 * size)
+    taken = 0
+    for i in range(2 * size):
+        a = first + taken * first_step if taken < size else np.inf
+        b = second + (i - taken) * second_step if i - taken < size else np.inf
+        grid[i], expected[i] = min(a, b), 0.0
+        taken += a <= b
+    for label in range(2):
+        class_shares(2.0 * label - 1, h, c, grid, work)
+        for i in range(2 * size):
+            share = work[WHOLE, i + 1] + work[PART, i + 1]
+            expected[i] += share * (positives if label else negatives)
+    above, at = negatives + positives, 1
+    for i in range(len(cuts)):
+        above -= counts[0, i] + counts[1, i]
+        while at < 2 * size - 1 and expected[at] > above:
+            at += 1
+        fraction = (expected[at - 1] - above) / (expected[at - 1] - expected[at])
+        cuts[i] = grid[at - 1] + fraction * (grid[at] - grid[at - 1])
+    for row in range(GRADIENT):  # no share lies beyond the table's end, where the grid ran on
+        work[row, len(cuts) + 1] = 0.0
+
+
+@vector_kernel
+def _eliminate_cuts(n: int, work: Floats) -> tuple[float, float, float, float, float, float]:
+    """Factor the tridiagonal block in place, and sweep the gradient and border through it.
+
+    Returns what this takes from each of `newton_system`'s sums; the first is twice the gain from
+    moving the cut-offs alone. Far from a maximum, curvature of the wrong sign is left out.
+    """
+    exact, inverse, off, i = True, 0.0, 0.0, 0
+    while i < n:
+        bend = work[BEND, i] if exact else abs(work[BEND, i])
+        pivot = work[DIAGONAL, i] + bend - off * off * inverse
+        if exact and not pivot > 0:
+            exact, inverse, off, i = False, 0.0, 0.0, 0
+            continue
+        inverse, off = 1 / pivot, work[OFF_DIAGONAL, i]
+        work[PIVOT, i] = inverse
+        i += 1
+    gain = by_h = by_c = hh = hc = cc = g = a = b = factor = 0.0
+    for i in range(n):
+        g = work[GRADIENT, i] - factor * g
+        a = work[CROSS_H, i] - factor * a
+        b = work[CROSS_C, i] - factor * b
+        inverse = work[PIVOT, i]
+        factor = work[OFF_DIAGONAL, i] * inverse
+        work[GRADIENT, i], work[OFF_DIAGONAL, i] = g * inverse, factor
+        work[CROSS_H, i], work[CROSS_C, i] = a * inverse, b * inverse
+        gain += g * g * inverse
+        by_h += a * g * inverse
+        by_c += b * g * inverse
+        hh += a * a * inverse
+        hc += a * b * inverse
+        cc += b * b * inverse
+    return gain, by_h, by_c, hh, hc, cc
+
+
+@vector_kernel
+def _step(
+    h: float, c: float, by_h: float, by_c: float, hh: float, hc: float, cc: float, turns: bool
+) -> tuple[float, float, float]:
+    """Twice the promised gain, and the step in h and c, solved along the ray and then across it.
+
+    Curvatures count by their size, so that the step always leads uphill.
+    """
+    radius = math.sqrt(h * h + c * c)
+    x, y = h / radius, c / radius
+    outwards = x * by_h + y * by_c
+    curvature = abs(x * x * hh + 2 * x * y * hc + y * y * cc) + 1e-12
+    along, across = max(outwards / curvature, -0.99 * radius), 0.0
+    gain = along * (2 * outwards - along * curvature)
+    if turns:
+        coupling = (x * y * (cc - hh) + (x * x - y * y) * hc) / curvature
+        sideways = x * by_c - y * by_h - coupling * outwards
+        bend = y * y * hh - 2 * x * y * hc + x * x * cc - coupling * coupling * curvature
+        across = sideways / (abs(bend) + 1e-12)
+        across = max(-0.3 * radius, min(across, 0.3 * radius))
+        gain += across * sideways
+        along -= coupling * across
+    along = max(-0.99 * radius, min(along, 1.0))
+    step_h, step_c = x * along - y * across, y * along + x * across
+    # Shorten a step that would leave h >= 0, or rush at |c| = 1.
+    room = min(MAX_C, 0.75 + 0.25 * abs(c))
+    shrink = 1.0
+    if abs(c + step_c) > room:
+        shrink = (math.copysign(room, step_c) - c) / step_c
+    if shrink * step_h < -0.99 * h:
+        shrink = -0.99 * h / step_h
+    return gain, shrink * step_h, shrink * step_c
+
+
+@vector_kernel
+def climb(
+    counts: Floats, h: float, c: float, turns: bool, tolerance: float, work: Floats
+) -> tuple[float, float, float]:
+    """(log-likelihood, h, c) at the maximum uphill of (h, c), along its ray unless it `turns`.
+
+    It ends when a step promises less than `tolerance`, and counts that step as taken.
+    """
+    n = counts.shape[1] - 1
+    cuts, step = np.empty(n), np.empty(n)
+    best, length, step_h, step_c = -np.inf, 1.0, 0.0, 0.0
+    for _ in range(_MAX_EVALUATIONS):
+        if best == -np.inf:
+            place_cuts(counts, h, c, cuts, work)
+        new_h, new_c = h + length * step_h, c + length * step_c
+        value, by_h, by_c, hh, hc, cc = newton_system(counts, new_h, new_c, cuts, work)
+        if not value > best:
+            if best == -np.inf:  # an outlier is impossible so far from chance
+                h, c = 0.7 * h, 0.7 * c
+                continue
+            length /= 2
+            if length < 1e-7:
+                break
+            for i in range(n):
+                cuts[i] -= length * step[i]
+            continue
+        best, h, c = value, new_h, new_c
+        if turns and h < _EDGE * abs(c):
+            break
+
+        cuts_gain, less_h, less_c, less_hh, less_hc, less_cc = _eliminate_cuts(n, work)
+        gain, step_h, step_c = _step(
+            h, c, by_h - less_h, by_c - less_c, hh - less_hh, hc - less_hc, cc - less_cc, turns
+        )
+        gain += cuts_gain
+        if gain < 2 * tolerance:
+            return best + gain / 2, h + step_h, c + step_c
+
+        move, length = 0.0, 1.0
+        for i in range(n - 1, -1, -1):
+            own = work[GRADIENT, i] - work[CROSS_H, i] * step_h - work[CROSS_C, i] * step_c
+            move = own - work[OFF_DIAGONAL, i] * move
+            step[i] = move
+            cuts[i] += move
+    return best, h, c
+
+
+@vector_kernel
+def scratch(n_runs: int) -> Floats:
+    """Working space for a table of up to so many runs, and for the grid of `place_cuts`."""
+    return np.zeros((N_ROWS, max(n_runs, 2 * _MAX_GRID) + 1))
 
 
 @kernel
