@@ -11,7 +11,7 @@ from sureness.classifiers.algebra import (
     project,
     solve,
 )
-from sureness.classifiers.svm import equations as newton
+from sureness.classifiers.svm import interior_point as newton
 
 
 def in_kernel_form(values, n_rows=None):

@@ -98,11 +98,11 @@ def test_selection_turns_at_the_p_values_of_the_hald_log(shared):
 
     def chosen(p_enter, p_remove):
         fits = Stepwise(p_enter, p_remove, 0).fit(table, weights, folds, table.prepare(weights))
-        return set(names[fits.coefficients[0, :4] != 0]), fits.endings[0]
+        return set(names[fits.coefficients[0, :4] != 0]), fits.events[0]
 
     add_x4, _, add_x2, remove_x4 = log.p
-    assert chosen(0.06, 0.10) == ({"x1", "x2"}, stepwise.FINISHED)
-    assert chosen(add_x4 * 0.999, 1) == ({"x4"}, stepwise.NONE_ENTERED)
+    assert chosen(0.06, 0.10) == ({"x1", "x2"}, None)
+    assert chosen(add_x4 * 0.999, 1) == ({"x4"}, stepwise.EVENTS[stepwise.NONE_ENTERED])
     assert chosen(add_x4 * 1.001, 1)[0] == {"x4", "x1"}
     assert chosen(add_x2 * 0.999, 1)[0] == {"x4", "x1"}
     assert chosen(add_x2 * 1.001, remove_x4 * 1.001)[0] == {"x4", "x1", "x2"}
@@ -128,7 +128,7 @@ def test_selection_is_stopped_with_finite_outputs(leak, ending):
     features, positive = cohort(20, 20, 300)
     features[:, 0] = positive if leak else 0
     fits, logits = fit(features, positive, *training_sets(positive))
-    assert set(fits.endings) == {ending}
+    assert set(fits.events) == {stepwise.EVENTS[ending]}
     assert np.isfinite(logits).all()
     assert np.isfinite(fits.out_of_fold).all()
 

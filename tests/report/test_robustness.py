@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sureness.report.robustness import figures as robustness_figures
+from sureness.report.robustness import section
 from sureness.report.robustness.findings import cautions
 from tests.robustness.cohorts import assess, cohort, paper_table
 
@@ -67,8 +67,8 @@ def test_wide_tables_are_split_into_pages_and_keep_what_matters():
     noise = np.random.default_rng(0).normal(size=(120, 300))
     table = table.join(pd.DataFrame(noise).add_prefix("noise")).assign(last=table.x)
     result = assess(table, 100)
-    shown = robustness_figures.pictured_features(result.analysis)
-    assert len(shown) == robustness_figures.MOST_FEATURES and {"x", "last"} <= set(shown)
+    shown = section.pictured_features(result.analysis)
+    assert len(shown) == section.MOST_FEATURES and {"x", "last"} <= set(shown)
     pages = [draw() for name, draw in result.section().figures.items() if "-ks" in name]
     assert sum(len(page.axes[0].get_yticks()) for page in pages) == len(shown)
     assert max(page.get_figheight() for page in pages) < 10

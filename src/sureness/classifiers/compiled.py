@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtri
@@ -11,16 +11,18 @@ from sureness.classifiers import stepwise
 from sureness.classifiers.preparation import Preparation, Table
 from sureness.classifiers.svm import fitting as svm
 from sureness.errors import InputError
-from sureness.jit import Counts, Floats, Indices
+from sureness.jit import Counts, Floats
 
 
 class Fits(NamedTuple):
     """A row for each training set. Scores are logits at a prevalence of one half."""
 
-    coefficients: Floats
-    """Weights of the scaled features, then the intercept."""
+    coefficients: Floats | None
+    """Weights of the scaled features, then the intercept. None if the model is not linear."""
     out_of_fold: Floats
-    endings: Indices
+    events: list[str | None]
+    logits: Floats | None = None
+    """Of every lesion, where there are no coefficients to give them."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,6 @@ class Stepwise:
     p_enter: float = 0.05
     p_remove: float = 0.10
     lesions_per_feature: float = 5.0
-    events: ClassVar = stepwise.EVENTS
 
     def __post_init__(self) -> None:
         if not (0 < self.p_enter <= self.p_remove <= 1 and self.lesions_per_feature >= 0):
@@ -42,13 +43,13 @@ class Stepwise:
         enter, remove = _critical_f(self.p_enter, size), _critical_f(self.p_remove, size)
         rules = stepwise.Rules(enter, remove, float(self.lesions_per_feature))
         data = (table.scaled, table.positive, weights, folds, preparation)
-        return Fits(*stepwise.fit_stepwise(*data, rules))
+        coefficients, out_of_fold, endings = stepwise.fit_stepwise(*data, rules)
+        return Fits(coefficients, out_of_fold, [stepwise.EVENTS.get(end) for end in endings])
 
 
 @dataclass(frozen=True)
 class Svm:
     c: float = 1.0
-    events: ClassVar = svm.EVENTS
 
     def __post_init__(self) -> None:
         if not 0 < self.c < np.inf:
@@ -59,7 +60,7 @@ class Svm:
         coefficients, out_of_fold, endings, calibrations = svm.fit_svm(*data, float(self.c))
         coefficients *= calibrations[:, :1]
         coefficients[:, -1] += calibrations[:, 1]
-        return Fits(coefficients, out_of_fold, endings)
+        return Fits(coefficients, out_of_fold, [svm.EVENTS.get(end) for end in endings])
 
 
 @cache

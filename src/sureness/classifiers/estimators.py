@@ -60,6 +60,7 @@ class CompiledClassifier(ClassifierMixin, BaseEstimator):
         weights = counts[np.newaxis]
         preparation = table.prepare(weights)
         fits = self.method().fit(table, weights, folds.take(units, axis=1), preparation)
+        assert fits.coefficients is not None
         fits.coefficients[:, -1] += logit_shift(0.5, np.average(table.positive, weights=counts))
         self.model_ = LinearModels.of(preparation, fits.coefficients)
         self.coef_ = self.model_.weights / table.scale

@@ -1,7 +1,7 @@
 """Any scikit-learn classifier, trained on a resample with no copy straddling an inner fold."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,13 @@ from sklearn.svm import SVC, NuSVC
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from sureness.classifiers.compiled import Fits
 from sureness.classifiers.preparation import Preparation, Table
 from sureness.classifiers.svm import fitting as svm
 from sureness.errors import InputError
 from sureness.jit import Counts, Floats, Indices
 from sureness.stats.decisions import fit_platt, logit_shift
-from sureness.stats.resampling import N_FOLDS
+from sureness.stats.resampling import N_FOLDS, Resamples
 
 NAMED = {
     "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
@@ -33,16 +34,6 @@ NAMED = {
 LARGEST_LOGIT = 700.0
 """Stands for a probability of exactly 0 or 1, which no arithmetic could move or compare."""
 UNSCORED = "a search could score none of its candidates, and took the first"
-
-
-class ForeignFit(NamedTuple):
-    """Scores are logits at a prevalence of one half."""
-
-    logits: Floats
-    out_of_fold: Floats
-    coefficients: Floats | None
-    """For "logistic": weights of the scaled features, then the intercept."""
-    event: str | None
 
 
 class Foreign:
@@ -66,11 +57,20 @@ class Foreign:
         self.columns = None if isinstance(classifier, str) else columns
         self.output_prevalence = None if isinstance(classifier, str) else output_prevalence
 
-    def fit(
-        self, counts: Indices, folds: Counts, seed: int, preparation: Preparation, model: int
-    ) -> ForeignFit:
-        """Fit one training set, and each four of its five folds."""
-        features = self.features if self.imputes else preparation.apply(self.features, model)
+    def fit(self, sets: Resamples, preparation: Preparation) -> Fits:
+        fits = []
+        for model, seed in enumerate(sets.seeds.tolist()):
+            features = self.features if self.imputes else preparation.apply(self.features, model)
+            counts = sets.weights[model].astype(np.intp)
+            fits.append(self._cross_fit(features, counts, sets.folds[model], seed))
+        coefficients, out_of_fold, events, logits = zip(*fits, strict=True)
+        linear = np.array(coefficients) if self.is_linear else None
+        return Fits(linear, np.array(out_of_fold), list(events), np.array(logits))
+
+    def _cross_fit(
+        self, features: Floats, counts: Indices, folds: Counts, seed: int
+    ) -> tuple[Any, ...]:
+        """One row of `Fits`: from a training set, and from each four of its five folds."""
         fitted = self._train(features, counts, seed)
         logits, uncalibrated = (
             self._scores(fitted, features, counts),
@@ -94,7 +94,7 @@ class Foreign:
             logits, out_of_fold = slope * logits + offset, slope * out_of_fold + offset
             event = svm.EVENTS[svm.INVERTED] if slope < 0 else event
         coefficients = self._coefficients(fitted, counts) if self.is_linear else None
-        return ForeignFit(logits, out_of_fold, coefficients, event)
+        return coefficients, out_of_fold, event, logits
 
     def _train(self, features: Floats, counts: Indices, seed: int) -> Any:
         estimator = clone(self.estimator)

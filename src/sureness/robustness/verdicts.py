@@ -127,7 +127,7 @@ def _with_limits(intervals: CsvColumns) -> CsvColumns:
 
 
 def _ks_tests(found: Measurements, tested: Flags) -> CsvColumns:
-    columns = {}
+    columns: CsvColumns = {}
     for name, (distance, p) in zip(CLASSES, found.ks, strict=True):
         in_family = np.where(tested, p, np.nan)
         adjusted = holm_adjust(in_family)

@@ -1,6 +1,6 @@
 """Bootstrap resamples, held as counts, and the folds inside each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
@@ -36,6 +36,10 @@ class Resamples:
     def counts(self) -> Counts:
         """(resample, lesion): times drawn. Lesions with 0 are the resample's test set."""
         return self.weights[:-1]
+
+    def part(self, rows: slice) -> "Resamples":
+        weights, folds, seeds = self.weights[rows], self.folds[rows], self.seeds[rows]
+        return replace(self, weights=weights, folds=folds, seeds=seeds)
 
 
 def draw_counts(strata: ArrayLike, n_resamples: int, rng: np.random.Generator) -> Counts:

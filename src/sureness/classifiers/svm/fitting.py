@@ -4,8 +4,7 @@ import numpy as np
 
 from sureness.classifiers.algebra import add_rows, factorise, new_matrix, padded, project, solve
 from sureness.classifiers.preparation import Preparation, TrainingSet, training_set, unstandardise
-from sureness.classifiers.svm.equations import row_products
-from sureness.classifiers.svm.interior_point import minimise_hinge
+from sureness.classifiers.svm.interior_point import minimise_hinge, row_products
 from sureness.classifiers.svm.warm_start import Hessian, approach, smoothed_hessian
 from sureness.jit import Counts, Floats, Indices, kernel
 from sureness.stats.decisions import fit_platt

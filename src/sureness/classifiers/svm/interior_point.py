@@ -7,10 +7,19 @@ cost · alpha and cost · mu, where alpha + mu = 1. At the solution, alpha is 0 
 the margin, and 1 for one that violates it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from sureness.classifiers.algebra import add_rows, new_matrix, padded, project
-from sureness.classifiers.svm.equations import new_space, set_equations, solve_equations
+from sureness.classifiers.algebra import (
+    add_outer_products,
+    add_rows,
+    factorise,
+    new_matrix,
+    padded,
+    project,
+    solve,
+)
 from sureness.classifiers.svm.warm_start import central_slacks
 from sureness.jit import (
     LANES,
@@ -28,6 +37,8 @@ from sureness.jit import (
 
 TOLERANCE = 1e-11
 MEHROTRA_STEPS, MOST_STEPS = 25, 200
+ROWS_PER_FEATURE = 1.8
+"""With fewer, the rows' form is the less work."""
 
 # The rows of the state, which has a column for each lesion. VIOLATION is 1 - margin. The method
 # brings the complementarity products, ALPHA · SURPLUS and MU · SLACK, down to 0: their mean is the
@@ -290,3 +301,91 @@ def _centring_shift(rows: Floats, costs: Floats, size: int, margins: Floats) -> 
             up = min(up, to_margin if to_margin >= 0 else np.inf)
             down = min(down, -to_margin if to_margin <= 0 else np.inf)
     return (up - down) / 2 if abs(slope) < 1e-12 * cost and up + down < np.inf else 0.0
+
+
+class Equations(NamedTuple):
+    """The normal equations of a Newton step, (I + Rᵀ W R) step = residual, in the smaller form.
+
+    R holds the rows that shrinking has kept, W their weights, and I has a 0 for the intercept. That
+    is an equation for each feature. Woodbury's identity gives one for each row, on R Rᵀ + W⁻¹.
+    """
+
+    by_row: bool
+    factor: Floats
+    inverses: Floats
+    solved_signs: Floats
+    """In the rows' form, the solution for the intercept's column."""
+
+
+@kernel
+def row_products(rows: Floats, n_columns: int) -> Floats:
+    """R Rᵀ over the first columns, on and above the diagonal."""
+    columns, products = new_matrix(n_columns, len(rows)), new_matrix(padded(len(rows)), len(rows))
+    for i in range(len(rows)):
+        for j in range(n_columns):
+            columns[j, i] = rows[i, j]
+    add_outer_products(columns, np.arange(n_columns), np.ones(n_columns), products)
+    return products
+
+
+@kernel
+def new_space(rows: Floats, products: Floats) -> Floats:
+    """Room for the equations in either form."""
+    width = max(rows.shape[1], len(products))
+    return new_matrix(width + 2, width).reshape(-1)
+
+
+@kernel
+def set_equations(
+    rows: Floats,
+    products: Floats,
+    members: Indices,
+    weights: Floats,
+    size: int,
+    counting: Indices,
+    space: Floats,
+) -> Equations:
+    """`members` must be in rising order. Without `products`, the form is the features'."""
+    by_row = len(products) > 0 and len(members) < ROWS_PER_FEATURE * size
+    n = len(members) if by_row else size
+    width = padded(n)
+    used = space[: (width + 2) * width].reshape(width + 2, width)
+    used.fill(0.0)
+    factor, inverses, signs = used[:width], used[width], used[width + 1]
+    if by_row:
+        for k in range(n):
+            source, target = products[members[k]], factor[k]
+            for other in range(np.uintp(k), np.uintp(n)):
+                target[other] = source[np.uintp(members[other])]
+            target[k] += 1 / weights[k]
+            signs[k] = rows[members[k], size - 1]
+    else:
+        for j in range(size - 1):
+            factor[j, j] = 1.0
+        add_outer_products(rows, members, weights, factor)
+    factorise(factor, n, counting, inverses)
+    if by_row:
+        solve(factor, n, inverses, signs)
+    return Equations(by_row, factor, inverses, signs)
+
+
+@kernel
+def solve_equations(
+    equations: Equations, rows: Floats, members: Indices, size: int, step: Floats
+) -> None:
+    """Turn the residual, given in `step`, into the step."""
+    by_row, factor, inverses, solved_signs = equations
+    if not by_row:
+        solve(factor, size, inverses, step)
+        return
+    multiples = np.zeros(len(factor))
+    project(rows, members, step, multiples)
+    solve(factor, len(members), inverses, multiples)
+    excess, schur = step[size - 1], 0.0
+    for k in range(len(members)):
+        excess -= rows[members[k], size - 1] * multiples[k]
+        schur += rows[members[k], size - 1] * solved_signs[k]
+    for k in range(len(members)):
+        multiples[k] = -multiples[k] - excess / schur * solved_signs[k]
+    add_rows(rows, members, multiples, step)
+    step[size - 1] = excess / schur

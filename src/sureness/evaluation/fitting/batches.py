@@ -2,17 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sureness.classifiers import NAMES
 from sureness.classifiers.compiled import Stepwise, Svm
 from sureness.classifiers.preparation import LinearModels, Preparation, Table, join
 from sureness.errors import InputError
 from sureness.evaluation.bootstrap import ClassifierOutputs
-from sureness.jit import Counts, Flags, Floats
+from sureness.jit import Flags, Floats
 from sureness.parallel import spread
 from sureness.stats.decisions import logit_shift, sensitivity_thresholds
 from sureness.stats.resampling import Resamples
@@ -24,14 +23,6 @@ COMPILED: dict[str, Stepwise | Svm] = {"lda": Stepwise(), "svm": Svm()}
 CELLS_IN_BATCH = 2**21
 """The table's cells times a batch's training sets: some tens of milliseconds of compiled work."""
 ESTIMATOR_BATCH = 5
-
-
-class _Batch(NamedTuple):
-    """Some training sets, a row each."""
-
-    weights: Counts
-    folds: Counts
-    seeds: NDArray[np.uint32]
 
 
 class _Fitted(NamedTuple):
@@ -56,36 +47,23 @@ class _Experiment:
     target_sensitivity: float
     prevalence: float
 
-    def fit(self, batch: _Batch) -> _Fitted:
+    def fit(self, batch: Resamples) -> _Fitted:
         preparation = self.table.prepare(batch.weights)
-        coefficients: Floats | None
-        if isinstance(self.method, Stepwise | Svm):
-            weights = batch.weights.astype(float)
-            coefficients, out_of_fold, endings = self.method.fit(
-                self.table, weights, batch.folds, preparation
-            )
-            events = [self.method.events.get(ending) for ending in endings]
-        else:
-            sets = zip(
-                batch.weights.astype(np.intp), batch.folds, batch.seeds.tolist(), strict=True
-            )
-            fits = [self.method.fit(*one, preparation, model) for model, one in enumerate(sets)]
-            out_of_fold = np.array([fit.out_of_fold for fit in fits])
-            coefficients = (
-                np.array([fit.coefficients for fit in fits]) if self.method.is_linear else None
-            )
-            events = [fit.event for fit in fits]
-
+        coefficients, out_of_fold, events, logits = (
+            self.method.fit(self.table, batch.weights.astype(float), batch.folds, preparation)
+            if isinstance(self.method, Stepwise | Svm)
+            else self.method.fit(batch, preparation)
+        )
         shift = logit_shift(0.5, self.prevalence)
         if coefficients is None:
-            logits = np.array([fit.logits for fit in fits]) + shift
+            logits = np.asarray(logits) + shift
         else:  # as a stored model will, so that the two agree to the last bit
             coefficients[:, -1] += shift
             logits = LinearModels.of(preparation, coefficients).logits(self.features)
         thresholds = [self._thresholds(scores, batch) for scores in (out_of_fold + shift, logits)]
         return _Fitted(logits, np.hstack(thresholds), preparation, coefficients, events)
 
-    def _thresholds(self, scores: Floats, batch: _Batch) -> Floats:
+    def _thresholds(self, scores: Floats, batch: Resamples) -> Floats:
         positives = np.flatnonzero(self.table.positive)
         counts = batch.weights.take(positives, axis=1)
         return sensitivity_thresholds(
@@ -128,14 +106,9 @@ def fit_classifier(
 
     size = min(max(CELLS_IN_BATCH // table.scaled.size, 2), 64) if compiled else ESTIMATOR_BATCH
     spans = [slice(first, first + size) for first in range(0, len(resamples.weights), size)]
-    batches = [_Batch(resamples.weights[s], resamples.folds[s], resamples.seeds[s]) for s in spans]
-    fitted = spread(
-        experiment.fit,
-        batches,
-        n_jobs=n_jobs,
-        on="threads" if compiled else "processes",
-        label=label,
-    )
+    batches = [resamples.part(span) for span in spans]
+    on: Literal["threads", "processes"] = "threads" if compiled else "processes"
+    fitted = spread(experiment.fit, batches, n_jobs=n_jobs, on=on, label=label)
     logits = np.empty((len(resamples.weights), len(scored)))
     parts = []
     for span, part in zip(spans, fitted, strict=True):

@@ -1,22 +1,34 @@
-"""The evaluation's part of the report."""
+"""The evaluation's part of the report, and its figures, each a set of panels."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from sureness.evaluation.measures.analysis import Analysis
+from sureness.evaluation.measures.comparison import ClassifierPair
 from sureness.evaluation.measures.performance import RARELY_CORRECT, SURE
 from sureness.evaluation.measures.validation import Validation
 from sureness.evaluation.stored.model import DISCLAIMER
-from sureness.report.evaluation.figures import evaluation_figures, pair_name
+from sureness.plots import evaluation as plots
+from sureness.plots.style import panels
 from sureness.report.evaluation.findings import cautions, findings, leading_comparisons
 from sureness.report.evaluation.methods import methods_paragraph, references
 from sureness.report.page import Section
 from sureness.stats.intervals import known_mean, median
 from sureness.tables.dataset import Dataset
+from sureness.tables.writing import safe_file_name
 from sureness.wording import class_words, percent, title
 
+Drawing = Callable[[], Figure]
+
+AXIS_IN = 0.45
+LEGEND_ROW_IN = 0.17
+CLASSES = (False, True)
 MOST_LISTED = 200
 
 
@@ -77,3 +89,67 @@ def _surely_wrong(analysis: Analysis) -> list[dict[str, Any]]:
         for lesion in np.flatnonzero(one.surely_wrong)
     ]
     return sorted(rows, key=lambda row: -row["sureness"])
+
+
+def evaluation_figures(analysis: Analysis) -> dict[str, Drawing]:
+    classifiers, drawing = analysis.classifiers, partial(_drawing, analysis)
+    legend_rows = (len(classifiers) + 1) // 2
+    profiles = [partial(plots.plot_profile, classifier=name) for name in classifiers]
+    curves = [
+        partial(plots.plot_metric_curves, classifier=name, on=sets)
+        for name, one in classifiers.items()
+        for sets in ("training", "test")
+        if sets == "test" or one.curves.training
+    ]
+    figures = {
+        "roc": drawing([plots.plot_roc], axes_in=2.7),
+        "repeatability-profiles": drawing(profiles, legend_rows=1),
+        "metric-curves": drawing(curves, axes_in=1.8, legend_rows=1),
+        "calibration": drawing([plots.plot_calibration], 2.7, legend_rows),
+    }
+    for pair in leading_comparisons(analysis):
+        name, both = pair_name(analysis, pair), (pair.first, pair.second)
+        scatters = [partial(plots.plot_sureness, pair=both, positive=side) for side in CLASSES]
+        ranks = [partial(plots.plot_sureness, pair=both, rank=True)]
+        figures[f"sureness-{name}"] = drawing(scatters, axes_in=2.7)
+        figures[f"rank-sureness-{name}"] = drawing(ranks, axes_in=2.7, legend_rows=1)
+        if pair.has_tiers:
+            tiers = [partial(plots.plot_tiers, pair=both, positive=side) for side in CLASSES]
+            figures[f"tiers-{name}"] = drawing(tiers, legend_rows=1)
+    if selecting := [name for name, one in classifiers.items() if one.selection]:
+        bars = [partial(plots.plot_selection, classifier=name) for name in selecting]
+        n_bars = min(len(analysis.bootstrap.features), plots.MOST_FEATURES)
+        figures["feature-selection"] = drawing(bars, 0.2 + 0.14 * n_bars, left_in=1.65)
+    for name, breakdown, plot in (
+        ("subgroups", analysis.subgroups, plots.plot_subgroups),
+        ("conditions", analysis.conditions, plots.plot_conditions),
+    ):
+        if breakdown:
+            measures = [partial(plot, measure=measure) for measure in get_args(plots.Measure)]
+            height = len(breakdown.levels) * max(0.32, 0.12 * len(classifiers))
+            figures[name] = drawing(measures, max(0.8, height), legend_rows, left_in=1.0)
+    return figures
+
+
+def pair_name(analysis: Analysis, pair: ClassifierPair) -> str:
+    """A part of a file name. Names with hyphens could clash, so many pairs are numbered too."""
+    name = safe_file_name(f"{pair.first}-{pair.second}")
+    several = len(analysis.comparisons) > 1
+    return f"{analysis.comparisons.index(pair) + 1}-{name}" if several else name
+
+
+def _drawing(
+    analysis: Analysis,
+    parts: Sequence[Callable[[Analysis, Axes], Axes]],
+    axes_in: float = 2.3,
+    legend_rows: int = 0,
+    left_in: float = 0.55,
+) -> Drawing:
+    def draw() -> Figure:
+        bottom_in = AXIS_IN + legend_rows * LEGEND_ROW_IN + 0.05 * bool(legend_rows)
+        figure, axes = panels(len(parts), axes_in=axes_in, left_in=left_in, bottom_in=bottom_in)
+        for plot, ax in zip(parts, axes, strict=True):
+            plot(analysis, ax)
+        return figure
+
+    return draw
