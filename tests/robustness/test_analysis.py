@@ -117,7 +117,7 @@ def test_table_1_and_the_voxel_check():
         ({"by": [1, 2]}, "one value for each of 120"),
         ({"margin": 0}, "between 0 and 1"),
         ({"margin": float("nan")}, "between 0 and 1"),
-        ({"n_resamples": 0}, "at least 100"),
+        ({"n_resamples": 0}, "100 or more"),
         ({"n_resamples": 10**7}, "the limit is"),
         ({"rng": -1}, "0 or more"),
         ({"n_jobs": 0}, "number of jobs"),

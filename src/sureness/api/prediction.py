@@ -84,7 +84,9 @@ class Model:
     def features(self) -> tuple[str, ...]:
         return self.stored.features
 
-    def predict(self, X: Lesions, *, id: str | None = None) -> pd.DataFrame:
+    def predict(
+        self, X: Lesions, *, id: str | None = None, sheet: str | None = None
+    ) -> pd.DataFrame:
         """Each lesion's output, interval, sureness, decision and notes.
 
         Parameters
@@ -94,20 +96,22 @@ class Model:
             extracted otherwise than the model's are refused.
         id
             The column that identifies each lesion. By default one named "id", else the row number.
+        sheet
+            The sheet to read, if `X` is a workbook.
 
         Returns
         -------
         DataFrame
             A row for each row of `X`, as in predictions.csv.
         """
-        return self.score(load_new_lesions(X, self.features, id=id)).table
+        return self.score(load_new_lesions(X, self.features, id=id, sheet=sheet)).table
 
-    def validate(self, X: Lesions, y: ArrayLike) -> Validation:
+    def validate(self, X: Lesions, y: ArrayLike, *, sheet: str | None = None) -> Validation:
         """AUC, calibration, sensitivity and specificity on new lesions whose classes are known.
 
         Parameters
         ----------
-        X
+        X, sheet
             As for `predict`. Lesions of the training data are left out.
         y
             True or 1 for each positive lesion, in the order of `X`.
@@ -117,7 +121,7 @@ class Model:
         Validation
             With `overview()`, `measures` and `notes`.
         """
-        validation = self.score(load_new_lesions(X, self.features, y=y)).validation
+        validation = self.score(load_new_lesions(X, self.features, y=y, sheet=sheet)).validation
         assert validation is not None
         return validation
 

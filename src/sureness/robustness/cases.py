@@ -30,7 +30,7 @@ class Category(NamedTuple):
 def categories_of(analysis: RobustnessAnalysis) -> list[Category]:
     """What the lesions are counted by: strata, breakdowns, and size if it is known."""
     known, settings = analysis.dataset.categories, analysis.settings
-    names = dict.fromkeys(filter(None, (settings.by, *(settings.breakdown or ()))))
+    names = dict.fromkeys(filter(None, (settings.by, *settings.breakdown)))
     found = [Category(name, known[name], sorted_levels(known[name])) for name in names]
     for name in (n for n in analysis.values if find_feature(n) == BY_CODE["S4"]):
         sizes = analysis.values[name].to_numpy()

@@ -45,11 +45,15 @@ def read_long_table(
     positive: str | None,
     negative: str | None,
     categories: Sequence[str],
+    sheet: str | None = None,
 ) -> Bootstrap:
     if isinstance(given, pd.DataFrame):
         source, table = "The table", frame_table(given, "The table", limits.OUTPUT_ROWS)
     else:
-        source, table = str(given), read_table(given, REQUIRED, row_limit=limits.OUTPUT_ROWS)
+        source, table = (
+            str(given),
+            read_table(given, REQUIRED, sheet=sheet, row_limit=limits.OUTPUT_ROWS),
+        )
     column = _find_columns(table, [*REQUIRED, *categories], source)
     lesion, ids = _number(table, column["id"], source)
     classifier, names = _number(table, column["classifier"], source)
