@@ -113,6 +113,7 @@ def test_outputs_of_balanced_training_are_noticed_and_can_be_moved(result, long)
     ("spoil", "message"),
     [
         (lambda t: t.assign(output=logit(t.output)), "probabilities from 0 to 1"),
+        (lambda t: t.assign(id=t.id.mask(t.id == "7", "x" * 10**5)), "the limit is"),
         (lambda t: t.drop(columns="count"), "no column 'count'"),
         (lambda t: pd.concat([t, t.head(1)]), "another row too"),
         (lambda t: t.assign(label=t.label ^ (t["resample"] == 3)), "another label"),

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import Memory
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble, linear_model
 from sklearn.calibration import CalibratedClassifierCV
@@ -16,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, NuSVC
 
 from sureness import CalibratedSVM, InputError, StepwiseLDA
-from sureness.evaluation.fitting.batches import fit_classifier
+from sureness.evaluation.fitting.batches import fit_classifier, method_of
 from sureness.stats.resampling import draw_resamples
 from tests.classifiers.cases import cohort
 
@@ -191,3 +192,9 @@ def test_a_searchs_candidates_are_seeded_too():
 def test_what_is_no_classifier_is_refused(classifier, message):
     with pytest.raises(InputError, match=message):
         fit(classifier, *cohort(10, 10, 2))
+
+
+@pytest.mark.parametrize("form", [str, Memory])
+def test_the_folder_of_a_pipelines_cache_stays_out_of_the_methods(form, tmp_path):
+    cached = make_pipeline(StandardScaler(), SVC(C=3), memory=form(tmp_path / "DOE_JANE"))
+    assert "DOE" not in method_of(cached) and "SVC(C=3)" in method_of(cached)

@@ -5,8 +5,7 @@ from scipy.special import ndtri
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from sureness.stats.areas import Ranking
-from sureness.stats.areas_difference import POWER, Difference
-from sureness.stats.delong import delong_areas, delong_p
+from sureness.stats.delong import POWER, Difference, delong_areas, delong_p
 from sureness.stats.holm import ALPHA, holm_adjust
 
 

@@ -41,8 +41,8 @@ class Evaluation:
     >>> result = sureness.evaluate(X, benign == 0, "lda", n_resamples=50)
     >>> result.lesions[["id", "lda_output", "lda_sureness"]].shape
     (569, 3)
-    >>> result.findings[0]
-    'LDA separates the classes, ...'
+    >>> print(result.findings[0])
+    LDA separates the classes, ...
     """
 
     analysis: Analysis

@@ -45,7 +45,6 @@ class Foreign:
         table: Table,
         features: Floats,
         columns: list[str] | None,
-        units: Indices,
         output_prevalence: float | None,
     ) -> None:
         self.is_linear = isinstance(classifier, str) and classifier == "logistic"
@@ -53,7 +52,7 @@ class Foreign:
         self.imputes = any(
             type(part).__module__.startswith("sklearn.impute") for part in _parts(self.estimator)
         )
-        self.table, self.features, self.units = table, features, units
+        self.table, self.features = table, features
         self.columns = None if isinstance(classifier, str) else columns
         self.output_prevalence = None if isinstance(classifier, str) else output_prevalence
 
@@ -62,16 +61,16 @@ class Foreign:
         for model, seed in enumerate(sets.seeds.tolist()):
             features = self.features if self.imputes else preparation.apply(self.features, model)
             counts = sets.weights[model].astype(np.intp)
-            fits.append(self._cross_fit(features, counts, sets.folds[model], seed))
+            fits.append(self._cross_fit(features, counts, sets.folds[model], sets.units, seed))
         coefficients, out_of_fold, events, logits = zip(*fits, strict=True)
         linear = np.array(coefficients) if self.is_linear else None
         return Fits(linear, np.array(out_of_fold), list(events), np.array(logits))
 
     def _cross_fit(
-        self, features: Floats, counts: Indices, folds: Counts, seed: int
+        self, features: Floats, counts: Indices, folds: Counts, units: Indices, seed: int
     ) -> tuple[Any, ...]:
         """One row of `Fits`: from a training set, and from each four of its five folds."""
-        fitted = self._train(features, counts, seed)
+        fitted = self._train(features, counts, units, seed)
         logits, uncalibrated = (
             self._scores(fitted, features, counts),
             not _has_probabilities(fitted),
@@ -87,7 +86,7 @@ class Foreign:
             tested = np.flatnonzero((counts > 0) & (folds == fold))
             if tested.size:
                 rest = counts * (folds != fold)
-                without = self._train(features, rest, seed)
+                without = self._train(features, rest, units, seed)
                 out_of_fold[tested] = self._scores(without, features[tested], rest)
         if uncalibrated:
             slope, offset = fit_platt(out_of_fold, self.table.positive, counts.astype(float))
@@ -96,7 +95,7 @@ class Foreign:
         coefficients = self._coefficients(fitted, counts) if self.is_linear else None
         return coefficients, out_of_fold, event, logits
 
-    def _train(self, features: Floats, counts: Indices, seed: int) -> Any:
+    def _train(self, features: Floats, counts: Indices, units: Indices, seed: int) -> Any:
         estimator = clone(self.estimator)
         weight_name = _weight_parameter(estimator)
         rows = np.repeat(np.arange(len(counts)), counts > 0 if weight_name else counts)
@@ -104,7 +103,7 @@ class Foreign:
             parameters = part.get_params(deep=False)
             if not isinstance(cv := parameters.get("cv", ""), str):
                 n_splits = cv if isinstance(cv, int) else getattr(cv, "n_splits", N_FOLDS)
-                part.set_params(cv=_WholeUnits(n_splits, features[rows], self.units[rows]))
+                part.set_params(cv=_WholeUnits(n_splits, features[rows], units[rows]))
             if parameters.get("random_state", 0) is None:
                 part.set_params(random_state=seed)
         weights = {weight_name: counts[rows]} if weight_name else {}

@@ -57,7 +57,7 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"number": _number, "interval": _interval, "data_url": _data_url}
+    templates.filters |= {"number": _number, "data_url": _data_url}
     templates.globals["pictures"] = pictures
     parts = [
         templates.get_template(section.template).make_module(dict(section.context))
@@ -74,12 +74,6 @@ def render_page(
 
 def _number(value: float | None, digits: int = 3) -> str:
     return "n/a" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
-
-
-def _interval(interval: Any, digits: int = 3) -> str:
-    """A median with its limits, from anything with `median`, `low` and `high`."""
-    median, low, high = (_number(v, digits) for v in (interval.median, interval.low, interval.high))
-    return f"{median} [{low}, {high}]"
 
 
 def _data_url(content: bytes, media_type: str) -> str:

@@ -12,8 +12,7 @@ from sureness.parallel import spread
 from sureness.robustness.design import Comparison
 from sureness.robustness.draws import MOST_FOR_PRECISION, Draws
 from sureness.stats.areas import Ranking, average_precisions, roc_areas
-from sureness.stats.areas_difference import Difference
-from sureness.stats.delong import Areas, delong_areas, delong_p
+from sureness.stats.delong import Areas, Difference, delong_areas, delong_p
 from sureness.stats.holm import ALPHA
 from sureness.stats.intervals import sorted_percentiles
 from sureness.stats.ks import clustered_ks, exact_ks

@@ -19,7 +19,7 @@ from sureness.robustness.measuring import (
     measure_features,
 )
 from sureness.settings import RobustnessSettings
-from sureness.stats.areas_difference import Difference
+from sureness.stats.delong import Difference
 from sureness.stats.holm import ALPHA, holm_adjust, holm_divisors
 from sureness.stats.resampling import FEWEST_IN_CLASS
 

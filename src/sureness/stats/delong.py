@@ -4,15 +4,23 @@ Each patient's placements are summed before they are squared (Obuchowski, Biomet
 so one formula serves independent lesions, patients with several, and pairs, whole or broken.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from sureness.jit import Flags, Floats, Indices, kernel
 from sureness.stats.areas import Ranking
-from sureness.stats.holm import ALPHA
+from sureness.stats.holm import ALPHA, holm_margins
+
+POWER = 0.8
+LARGEST_SCORE = 40.0
+HALVINGS = 36
+LEVELS_AT_ONCE = 64
+BOTH_WAYS = np.array([[1.0], [-1.0]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,3 +111,116 @@ def _sum_placements(
             above[0] += tied[0]
             above[1] += tied[1]
             start = stop
+
+
+class Difference(NamedTuple):
+    """AUC b minus AUC a, with tests that keep their level far into the tails, in small classes.
+
+    Each AUC gets Wilson's score interval, at the effective sample size that DeLong's variance
+    implies, and the two are joined as Newcombe joins those of two proportions (Stat Med
+    1998;17:873). Unlike a symmetric or percentile interval, it does not narrow just because an AUC
+    came out near 1. Features are on the last axis.
+    """
+
+    auc: Floats
+    """(condition, feature)"""
+    size: Floats
+    """(condition, feature): the trials for which a proportion would be as precise."""
+    fewest: Floats
+    """(condition, feature): the patients in the smaller class."""
+    pairing: Floats
+    """The difference's variance over what it would be if the conditions shared no patients."""
+
+    @classmethod
+    def between(cls, a: Areas, b: Areas) -> "Difference":
+        auc, variance = np.array([a.auc, b.auc]), np.array([a.variance, b.variance])
+        lesions = np.array([a.lesions, b.lesions])
+        fewest, varies = np.array([a.patients, b.patients], float).min(axis=1), variance > 1e-20
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # Near an AUC of 1 the variance rests on a few lesions. So the size is at most that of
+            # a two-valued feature, and without any variance that of the smaller class.
+            implied = np.minimum(auc * (1 - auc) / variance, 4 / (1 / lesions).sum(axis=1))
+            pairing = difference_variance(a, b) / variance.sum(axis=0)
+        # Nor does pairing count as perfect just because no pair happened to change its rank.
+        pairing = np.where(
+            varies.all(axis=0), np.maximum(pairing, 1 / fewest.min(axis=0).clip(1)), 1
+        )
+        return cls(auc, np.where(varies, implied, fewest), fewest, pairing)
+
+    @property
+    def freedom(self) -> Floats:
+        """One less than the smallest class, which holds whatever the variances are."""
+        return self.fewest.min(axis=0) - 1
+
+    def among(self, features: Flags) -> "Difference":
+        return Difference(*(part[..., features] for part in self))
+
+    def p_of_none(self) -> Floats:
+        """Two-sided, against no difference."""
+        return 2 * stdtr(self.freedom, -np.abs(self._score(np.zeros(1))))
+
+    def p_of_margin(self, margin: float) -> Floats:
+        """The larger of two one-sided tests, against a difference of `margin` either way."""
+        scores = BOTH_WAYS * self._conservative()._score(BOTH_WAYS * margin)
+        return stdtr(self.freedom, -scores.min(axis=0))
+
+    def smallest_margins(self) -> Floats:
+        """The margin beyond which each feature is equivalent, under Holm's correction over all."""
+        return holm_margins(self._conservative()._margins_by_level(), len(self.pairing))
+
+    def growth_needed(self, margin: float) -> Floats:
+        """How many times the cohort it takes to show equivalence, if the true AUCs are equal.
+
+        That is at Holm's strictest level, with the power that POWER states.
+        """
+        level, growth = ALPHA / max(len(self.pairing), 1), 2 / self.fewest.min(axis=0)
+        equal = self._replace(auc=self.auc.mean(axis=0) * np.ones((2, 1)))
+        for factor in 2 ** (16 / 2 ** np.arange(14)):  # the largest growth that falls short
+            tried = growth * factor
+            larger = equal._replace(size=self.size * tried, fewest=self.fewest * tried)
+            error = np.sqrt(self.pairing * (equal.auc * (1 - equal.auc) / larger.size).sum(axis=0))
+            reach = (
+                larger._conservative()
+                ._reach(-stdtrit(larger.freedom, level), BOTH_WAYS)
+                .mean(axis=0)
+            )
+            growth = np.where(reach + ndtri((1 + POWER) / 2) * error > margin, tried, growth)
+        return growth
+
+    def _conservative(self) -> "Difference":
+        """With the variance of one more patient in the smaller class, who could rank anywhere.
+
+        A small class often lacks its rare outliers, and would then pass as equivalent too often.
+        """
+        size = 1 / (1 / self.size + 1 / self.fewest**2)
+        return self._replace(size=np.maximum(size, np.minimum(self.size, self.fewest)))
+
+    def _score(self, value: Floats) -> Floats:
+        """The score at which the interval just reaches `value`; negative if that lies below."""
+        distance = value - (self.auc[1] - self.auc[0])
+        sign, score = np.sign(distance), np.zeros_like(distance)
+        for step in LARGEST_SCORE / 2 ** np.arange(1, HALVINGS):
+            score += step * (self._reach(score + step, sign) < np.abs(distance))
+        return sign * score
+
+    def _margins_by_level(self) -> Iterator[Floats]:
+        freedoms, inverse = np.unique(self.freedom, return_inverse=True)
+        delta, up = self.auc[1] - self.auc[0], np.ones(1)
+        levels = ALPHA / np.arange(len(delta), 0, -1)
+        for start in range(0, len(levels), LEVELS_AT_ONCE):
+            score = -stdtrit(freedoms, levels[start : start + LEVELS_AT_ONCE, None])[:, inverse]
+            yield from np.maximum(delta + self._reach(score, up), self._reach(score, -up) - delta)
+
+    def _reach(self, score: Floats, sign: Floats) -> Floats:
+        """How far the interval at this score extends above the estimate (sign 1) or below (-1)."""
+        a, b = (
+            _wilson_reach(auc, score**2 / size, way)
+            for auc, size, way in zip(self.auc, self.size, (-sign, sign), strict=True)
+        )
+        return np.sqrt(self.pairing * (a * a + b * b))
+
+
+def _wilson_reach(share: Floats, z2_over_n: Floats, sign: Floats) -> Floats:
+    """How far Wilson's interval extends above a proportion (sign 1) or below it (-1)."""
+    width = np.sqrt(z2_over_n * (share * (1 - share) + z2_over_n / 4))
+    return (width + sign * z2_over_n * (0.5 - share)) / (1 + z2_over_n)

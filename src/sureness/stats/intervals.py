@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sureness.jit import Floats, Indices
 
 TAIL = 0.025
+Z = 1.96
 LEVELS = (0.5, TAIL, 1 - TAIL)
 
 
@@ -30,9 +31,6 @@ def sorted_percentiles(rows: Floats, sizes: Indices) -> Floats:
         for place in (below, np.minimum(below + 1, last))
     )
     return lower + (places - below) * (upper - lower)
-
-
-Z = 1.96
 
 
 class Interval(NamedTuple):

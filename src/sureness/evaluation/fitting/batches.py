@@ -1,5 +1,6 @@
 """Fit one classifier to every resample, and put its outputs and thresholds on one scale."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -66,9 +67,7 @@ class _Experiment:
     def _thresholds(self, scores: Floats, batch: Resamples) -> Floats:
         positives = np.flatnonzero(self.table.positive)
         counts = batch.weights.take(positives, axis=1)
-        return sensitivity_thresholds(
-            scores.take(positives, axis=1), counts, self.target_sensitivity
-        )
+        return sensitivity_thresholds(scores[:, positives], counts, self.target_sensitivity)
 
 
 def fit_classifier(
@@ -98,9 +97,7 @@ def fit_classifier(
         from sureness.classifiers import foreign
 
         columns = list(features.columns) if hasattr(features, "columns") else None
-        method = foreign.Foreign(
-            classifier, table, scored, columns, resamples.units, output_prevalence
-        )
+        method = foreign.Foreign(classifier, table, scored, columns, output_prevalence)
     stated = prevalence or float(np.mean(positive))
     experiment = _Experiment(method, table, scored, target_sensitivity, stated)
 
@@ -132,7 +129,8 @@ def fit_classifier(
 def method_of(classifier: Any) -> str:
     """One of NAMES, or an estimator's repr."""
     if not isinstance(classifier, str):
-        return " ".join(repr(classifier).split())
+        words = " ".join(repr(classifier).split())
+        return re.sub(r"\bmemory=('.*?'|\".*?\"|\w+\(.*?\))", "memory=...", words)  # it is a path
     if classifier not in NAMES:
         raise InputError(
             f"There is no classifier named {classifier!r}. Choose from {', '.join(NAMES)}."

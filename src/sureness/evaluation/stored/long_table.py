@@ -125,7 +125,9 @@ def _find_columns(table: pd.DataFrame, names: Sequence[str], source: str) -> dic
 def _number(table: pd.DataFrame, column: str, source: str) -> tuple[Indices, NDArray[np.str_]]:
     """Each row's value as a number, in order of appearance, and the distinct values as text."""
     codes, distinct = _codes(table, column)
-    text = np.array(cells_of(distinct, "value").to_pylist(), str)
+    names = cells_of(distinct, "value").to_pylist()
+    limits.NAME_LETTERS.check(max(map(len, names)), f"A cell of {column} in {source}")
+    text = np.array(names, str)
     _refuse(table, np.flatnonzero((text == "")[codes]), source, f"its {column} is empty")
     return codes, text
 

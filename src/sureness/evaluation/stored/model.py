@@ -70,9 +70,8 @@ class TrainingCohort:
         has_twins = len(np.unique(values)) < len(values)
         chance = len(values) * _chance_of_equal_values(extent)
         by_values = bool(chance < (COINCIDENCE_DESPITE_TWINS if has_twins else COINCIDENCE))
-        return cls(
-            positive, extent, np.sort(values if by_values else _paired(ids, values)), by_values
-        )
+        prints = values if by_values else _paired(ids, values)
+        return cls(positive, extent, np.sort(prints), by_values)
 
     def includes(self, ids: Sequence[str], features: Floats) -> Flags:
         """Which of these lesions were in the training data."""
@@ -132,12 +131,8 @@ class StoredModel:
 
     def notes(self, ids: Sequence[str], features: Floats) -> list[str]:
         """For each new lesion, what could make its output or its sureness misleading."""
-        rows = zip(
-            self.training.includes(ids, features),
-            self.training.far_outside(features),
-            np.isnan(features),
-            strict=True,
-        )
+        same, far = self.training.includes(ids, features), self.training.far_outside(features)
+        rows = zip(same, far, np.isnan(features), strict=True)
         return [" ".join(self._note(*row)) for row in rows]
 
     def _note(self, same: bool, far: Flags, missing: Flags) -> Iterable[str]:
@@ -203,18 +198,16 @@ def read_model(path: Path) -> StoredModel:
         if not names or not features:
             raise ValueError("it holds no classifier")
 
-        def prints(name: str) -> Prints:
-            return archive.take(f"training_{name}", positive.shape).astype("<u8")
+        def prints(kind: str) -> Prints:
+            return archive.take(f"training_{kind}prints", positive.shape).astype("<u8")
 
         if is_first:
             recipe = FIRST_RELEASE if BY_COLUMN.keys() & features else None
-            cohort = TrainingCohort.of(
-                positive, extent, prints("id_prints"), prints("value_prints")
-            )
+            cohort = TrainingCohort.of(positive, extent, prints("id_"), prints("value_"))
         else:
             recipe = archive.take("recipe", (), "text").item() or None
             by_values = bool(archive.take("training_by_values", ()))
-            cohort = TrainingCohort(positive, extent, prints("prints"), by_values)
+            cohort = TrainingCohort(positive, extent, prints(""), by_values)
         sizes = len(features), len(positive)
         return StoredModel(
             features=features,

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.cases import compared_levels
 from sureness.robustness.draws import MOST_FOR_PRECISION
-from sureness.stats.areas_difference import POWER
+from sureness.stats.delong import POWER
 from sureness.stats.holm import ALPHA
 from sureness.wording import count, listing
 

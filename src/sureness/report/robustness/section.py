@@ -144,10 +144,8 @@ def _named(name: str, pages: Sequence[Callable[[], Figure]]) -> Drawings:
 
 def _split(items: list[T], most: int) -> list[list[T]]:
     """As few parts as will hold them, of nearly one size."""
-    n_parts = -(-len(items) // most)
-    return [
-        items[i * len(items) // n_parts : (i + 1) * len(items) // n_parts] for i in range(n_parts)
-    ]
+    n, n_parts = len(items), -(-len(items) // most)
+    return [items[i * n // n_parts : (i + 1) * n // n_parts] for i in range(n_parts)]
 
 
 def _rows(

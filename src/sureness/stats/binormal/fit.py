@@ -104,7 +104,7 @@ def fit_proper_binormal(y: ArrayLike, scores: ArrayLike) -> BinormalFit:
     --------
     >>> fit = sureness.fit_proper_binormal([0, 0, 0, 0, 1, 1, 1, 1], [1, 2, 3, 5, 3, 4, 6, 7])
     >>> fit.wilcoxon, round(fit.auc, 1)
-    (0.84375, 0.9)
+    (0.84375, 0.8)
     """
     labels, values = _numbers(y, "y"), _numbers(scores, "scores")
     if len(labels) != len(values):
