@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
@@ -196,11 +196,8 @@ class _PlattNuSVC(_PlattOnDemand, NuSVC): ...
 
 
 def _checked(estimator: Any) -> Any:
+    # Its methods are looked for after the fit, since a stack has none before.
     if not isinstance(estimator, BaseEstimator) or get_tags(estimator).regressor_tags:
-        raise _no_scores(estimator)
-    # A stack or a search may have its methods only once it is fitted.
-    scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
-    if not (scores or is_classifier(estimator)):
         raise _no_scores(estimator)
     estimator = clone(estimator)
     for part in _parts(estimator):

@@ -89,10 +89,8 @@ def _size_features(dataset: Dataset, named: Sequence[str] | None) -> pd.DataFram
     """The columns of the size-only baseline. Sizes are skewed, so positive ones are logged."""
     columns = {str(name): values for name, values in dataset.context.items()}
     columns |= {str(name): values for name, values in dataset.features.items()}
-    if named is None:
-        names = [name for name in columns if find_feature(name) in PRESETS["size"]]
-    else:
-        names = list(named)
+    ours = [name for name in columns if find_feature(name) in PRESETS["size"]]
+    names = ours if named is None else named
     if unknown := [name for name in names if name not in columns]:
         raise InputError(
             f"The size feature {unknown[0]!r} is not among the features. "

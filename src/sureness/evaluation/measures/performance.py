@@ -27,6 +27,11 @@ from sureness.stats.intervals import LEVELS, UNKNOWN, Interval, known_mean, medi
 
 BOOTSTRAP_TEST_SHARES = (0.25, 0.45)
 """A bootstrap leaves out about 0.368 of the lesions, on which the weights of 0.632+ rest."""
+SURE = 0.8
+RARELY_CORRECT = 0.05
+NEARLY_CONSTANT_SPAN = 0.2
+"""Of the logit, which is at most 0.05 of the output."""
+MANY_TIES = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +72,6 @@ def auc_632_plus(apparent: float, test: Floats) -> Floats:
     rate = np.divide(apparent - test, apparent - 0.5, out=1.0 * (test <= 0.5), where=overfit)
     weight = 0.632 / (1 - 0.368 * rate)
     return (1 - weight) * apparent + weight * np.maximum(test, 0.5)
-
-
-SURE = 0.8
-RARELY_CORRECT = 0.05
-NEARLY_CONSTANT_SPAN = 0.2
-"""Of the logit, which is at most 0.05 of the output."""
-MANY_TIES = 0.1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
