@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sureness.errors import LesionError
+from sureness.errors import InputError, LesionError
 
 Box = tuple[slice, ...]
 """Three slices of voxel indices, each with an explicit start and stop."""
@@ -20,9 +20,25 @@ UNIT_CUBE = np.array(list(product((0.0, 1.0), repeat=3)))
 
 @dataclass(frozen=True, eq=False)
 class Grid:
+    """Where the voxels of an image lie in the patient.
+
+    Parameters
+    ----------
+    shape
+        The number of voxels along i, j and k.
+    affine
+        The 4 x 4 matrix from a voxel's indices (i, j, k, 1) to its centre in RAS+ mm.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> grid = sureness.Grid((64, 64, 20), np.diag([0.5, 0.5, 2.0, 1.0]))
+    >>> grid.to_ras([10, 20, 3]).tolist(), grid.voxel_volume_mm3
+    ([5.0, 10.0, 6.0], 0.5)
+    """
+
     shape: tuple[int, ...]
     affine: NDArray[np.float64]
-    """Voxel (i, j, k) to RAS+ mm."""
 
     @property
     def spacing_mm(self) -> NDArray[np.float64]:
@@ -83,19 +99,54 @@ class Signal(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """One DCE-MRI time series. It holds no identity field from any header."""
+    """One DCE-MRI time series. It holds no identity field from any header.
+
+    `read_study` makes one from files. Make one yourself from arrays.
+
+    Parameters
+    ----------
+    signal
+        The raw images as (frame, i, j, k), all on one scale and in order of time.
+    grid
+        The place of the voxels (i, j, k).
+    start_times
+        The start of each frame in seconds, on any clock. Without them, the features that need
+        times are NaN.
+    pre_contrast
+        How many of the first frames precede the injection.
+    injection_time
+        On the clock of `start_times`.
+    field_strength_t, manufacturer
+        Of the scanner.
+    notes
+        How the files were read.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> grid = sureness.Grid((64, 64, 20), np.diag([0.5, 0.5, 2.0, 1.0]))
+    >>> time_last = np.ones((64, 64, 20, 3))
+    >>> study = sureness.Study(np.moveaxis(time_last, -1, 0), grid, np.array([0, 90, 180]))
+    >>> study.signal.shape
+    (3, 64, 64, 20)
+    """
 
     signal: Signal
     grid: Grid
     start_times: NDArray[np.float64] | None = None
-    """Start of each frame in seconds, on any clock; None where unknown."""
     pre_contrast: int = 1
-    """How many of the first frames precede the injection."""
     injection_time: float | None = None
-    """On the clock of `start_times`."""
     field_strength_t: float | None = None
     manufacturer: str | None = None
     notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        shape, space = tuple(self.signal.shape), tuple(self.grid.shape)
+        if shape[1:] != space:
+            advice = " Put time first: np.moveaxis(signal, -1, 0)." if shape[:-1] == space else ""
+            raise InputError(
+                f"The signal has shape {shape}, and must be frames of the grid's {space}.{advice}"
+            )
 
     @property
     def affine(self) -> NDArray[np.float64]:
@@ -110,15 +161,38 @@ class Study:
 
 @dataclass(frozen=True, eq=False)
 class Lesion:
-    """An outline on a study's grid, kept as its bounding box because lesions are small."""
+    """An outline on a study's grid, kept as its bounding box because lesions are small.
+
+    `segment` and `read_mask` make one, and `Lesion.from_mask` makes one from an array.
+
+    Parameters
+    ----------
+    grid
+        The study's grid.
+    box
+        Three slices of voxel indices that just enclose the lesion.
+    cropped
+        The mask inside the box.
+    notes
+        How the outline was made.
+    flags
+        Reasons why a person should look at this outline.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> grid = sureness.Grid((64, 64, 20), np.diag([0.5, 0.5, 2.0, 1.0]))
+    >>> mask = np.zeros(grid.shape, bool)
+    >>> mask[10:30, 10:30, 5:10] = True
+    >>> sureness.Lesion.from_mask(mask, grid).volume_mm3
+    1000.0
+    """
 
     grid: Grid
     box: Box
     cropped: NDArray[np.bool_]
-    """The mask inside the box."""
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
-    """Reasons why a person should look at this outline."""
 
     @classmethod
     def from_mask(

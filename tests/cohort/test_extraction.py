@@ -151,7 +151,8 @@ def test_the_gallery_puts_doubtful_outlines_first_and_links_to_what_it_cannot_ho
     monkeypatch.setattr("sureness.report.extraction.GALLERY_SIZE", 2)
     rows, (study, truth, _) = write_studies(tmp_path, 3), phantom(2)
     cut_short = study.signal[..., : truth.box[2].stop - 1]
-    write_nifti(replace(study, signal=cut_short), tmp_path / "s2.nii")
+    grid = replace(study.grid, shape=cut_short.shape[1:])
+    write_nifti(replace(study, signal=cut_short, grid=grid), tmp_path / "s2.nii")
     extract_cohort(write_manifest(tmp_path, rows), tmp_path / "out")
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert re.findall(r'alt="Outline of (\w+)"', page) == ["c2", "c0"]
