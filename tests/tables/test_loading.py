@@ -104,3 +104,20 @@ def test_a_code_finds_its_column_and_failed_lesions_are_listed():
     new = load_new_lesions(table, ["G2", "S1"])
     assert_array_equal(new.features[1:], table[["G2_irregularity", "S1_volume"]][1:])
     assert new.unmeasured.tolist() == ["failed"] + [""] * 11
+    assert not new.rejected.any()
+    assert load_new_lesions(table.replace("failed", "Rejected"), ["S1"]).rejected[0]
+
+
+def test_the_classes_of_new_lesions_are_checked_as_in_training():
+    assert_array_equal(load_new_lesions(TABLE, FEATURES, y=Y).positive, Y)
+    with pytest.raises(InputError, match="different pandas indexes"):
+        load_new_lesions(TABLE[::-1], FEATURES, y=Y)
+    asked = {"id": "name", "label": "diagnosis", "positive": "malignant", "if_present": True}
+    for table in (TABLE.assign(diagnosis=""), TABLE.drop(columns="diagnosis")):
+        assert load_new_lesions(table, FEATURES, **asked).positive is None
+
+
+def test_classes_alone_make_a_dataset():
+    dataset = dataset_from_arrays(None, Y, groups=np.arange(12) // 2)
+    assert (dataset.features.shape, dataset.summary()["n_groups"]) == ((12, 0), 6)
+    assert dataset_from_arrays(None, [0, 1] * 6).ids.tolist() == [str(n + 1) for n in range(12)]

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -203,3 +204,102 @@ def test_one_far_cell_is_refused_before_the_sheet_is_laid_out(tmp_path):
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(InputError, match="cells; the limit"):
         read_table(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("values", "form", "marks"),
+    [
+        (np.linspace(1.1, 1.9, 12), "{:.3f}".format, ";,"),
+        (np.linspace(1.1, 1.9, 12), lambda x: f"{x:.3f}".replace(".", ","), ",."),
+        (np.linspace(800, 9000, 12), lambda x: f"{x:,.0f}".replace(",", "."), "\t"),
+    ],
+)
+def test_a_column_in_the_other_convention_is_named(values, form, marks, from_file):
+    table = CLEAN if marks[1:] else CLEAN[["id", "diagnosis"]].assign(age=np.arange(12) * 3 + 40)
+    text = table.assign(adc=list(map(form, values))).to_csv(
+        index=False, sep=marks[0], decimal=marks[1:] or "."
+    )
+    with pytest.raises(InputError, match=r"column 'adc'.*decimals or thousands"):
+        from_file(text)
+    assert len(from_file(text, exclude="adc").ids) == 12
+
+
+@pytest.mark.parametrize("form", ["{}.00{}", "{},{}", "1.00{}.00{}"])
+def test_named_identifiers_stay_as_written(form, from_file):
+    ids = [form.format(n // 2 + 1, n % 2 + 1) for n in range(12)]
+    text = (
+        CLEAN.assign(id=ids)
+        .rename(columns={"id": "Herd"})
+        .to_csv(index=False, sep=";", decimal=",")
+    )
+    assert from_file(text, id="Herd").ids.tolist() == ids
+
+
+@pytest.mark.parametrize(
+    "dictionary",
+    [
+        [["Variable", "Meaning"], *([name, "some words"] for name in CLEAN)],
+        [["No", "Variable", "Least"], *([n, name, 0] for n, name in enumerate(CLEAN))],
+        [list(CLEAN), ["some words"] * 6],
+    ],
+)
+def test_a_dictionary_is_not_taken_for_the_data(dictionary, from_file):
+    dataset = from_file(workbook(about=dictionary, data=GRID))
+    pd.testing.assert_frame_equal(dataset.features, CLEAN[FEATURES])
+
+
+def test_a_sheet_can_be_chosen_and_messages_name_it(from_file, tmp_path):
+    book = workbook(train=GRID, Test=GRID[:9])
+    assert len(from_file(book).ids) == 12
+    assert len(from_file(book, sheet="test").ids) == 8
+    labels = save(book, tmp_path / "labels.xlsx")
+    assert len(from_file(CLEAN.drop(columns="diagnosis"), labels=labels, sheet="Test").ids) == 8
+    with pytest.raises(InputError, match=r"no sheet 'tset'.*'train', 'Test'"):
+        from_file(book, sheet="tset")
+    with pytest.raises(InputError, match=r"\(sheet 'train'\) has no column 'outcome'"):
+        from_file(book, label="outcome")
+
+
+def with_rows(rows):
+    """The clean workbook with more rows in its XML, and the extent that Excel would then state."""
+    file = io.BytesIO()
+    with ZipFile(io.BytesIO(FORMS["xlsx"])) as old, ZipFile(file, "w") as new:
+        for name in old.namelist():
+            xml = old.read(name).replace(b"A1:F13", b"A1:XFD900000")
+            if name.endswith("sheet2.xml"):
+                xml = xml.replace(b"</sheetData>", rows + b"</sheetData>")
+            if "sharedStrings" not in name or b"<si>" in xml:
+                new.writestr(name, xml)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("cell", [b'<c r="XFD900000" s="0"/>', b'<c r="XFD900000" s="0"></c>'])
+def test_a_formatted_empty_cell_has_no_effect(cell, from_file):
+    content = with_rows(b'<row r="900000">%s</row>' % cell)
+    assert from_file(content).features.shape == (12, 3)
+
+
+def repeated_text():
+    file = io.BytesIO(with_rows((b"<row>" + b'<c t="s"><v>0</v></c>' * 10 + b"</row>") * 1000))
+    with ZipFile(file, "a") as book:
+        book.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'x' * 32_000}</t></si></sst>")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: with_rows(b'<row r="6000"><c r="XFD6000"><v>1</v></c></row>'), "far from"),
+        (lambda: with_rows(b'<row r="9000">%s</row>' % (b"<c><v>1</v></c>" * 9000)), "far from"),
+        (repeated_text, "bytes of text"),
+        (
+            lambda: pd.DataFrame({"id": pd.Categorical(["x" * 32_000] * 10_000)}).to_parquet(),
+            "bytes of text",
+        ),
+        (lambda: TEXT.replace("002", "x" * 5000, 1), "Row 3 of column 'id' has 5,000 characters"),
+        (lambda: gzip.compress(TEXT.encode() * 10 + b"," * 10**5), "columns; the limit"),
+    ],
+)
+def test_a_small_file_cannot_claim_much_memory(content, message, from_file):
+    with pytest.raises(InputError, match=message):
+        from_file(content())

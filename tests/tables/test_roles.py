@@ -215,3 +215,117 @@ def test_awkward_shapes_load(from_file):
     assert load(our_table().assign(K2_time_to_peak=60.0)).features.shape[1] == 38
     untimed = load(our_table().assign(K2_time_to_peak=np.nan))
     assert untimed.notes == ("Left out, because no lesion has a value: 'K2_time_to_peak'.",)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Geburt", 19400101 + 10_000 * RNG.integers(50, size=60) + RNG.integers(27, size=60)),
+        ("Hospital Number", RNG.integers(10**6, 10**7, 60)),
+        ("NIP", RNG.integers(10**4, 10**5, 60)),
+        ("birthdate", RNG.integers(15_000, 30_000, 60)),
+        ("born", pd.to_datetime(RNG.integers(9000, size=60), unit="D")),
+    ],
+)
+def test_birth_dates_and_hospital_numbers_are_no_features(name, values, from_file):
+    assert list(from_file(TABLE.assign(**{name: values})).features) == FEATURES
+
+
+def test_large_whole_measurements_are_features(from_file):
+    more = {
+        "voxels": RNG.integers(300_000, 900_000, 60),
+        "f9": RNG.lognormal(14, 1.5, 60).round(),
+        "platelets": 1000 * RNG.integers(150, 400, 60),
+        "days lived": RNG.integers(15_000, 30_000, 60),
+        "pT": RNG.integers(1, 5, 60),
+    }
+    assert list(from_file(TABLE.assign(**more)).features) == [*FEATURES, *more]
+
+
+def test_row_order_decides_no_role_and_the_order_of_features_is_kept():
+    table = lesions(300).assign(age=RNG.normal(55, 9, 300).round(), Fall=np.arange(300) // 2 + 1)
+    for rows in (table.sort_values("age"), table.sample(frac=1, random_state=0)):
+        assert list(load(rows).features) == [*FEATURES, "age"]
+    for features in ("rate,age,volume", ["rate", "age", "volume", "rate"]):
+        assert list(load(table, features=features).features) == ["rate", "age", "volume"]
+
+
+def test_a_comma_may_be_part_of_a_name(tmp_path):
+    table = TABLE.rename(columns={"rate": "rate, early"})
+    path = save("skew\n", tmp_path / "my, list.txt")
+    assert list(load(table, features=f"rate, early,{path}").features) == ["rate, early", "skew"]
+
+
+@pytest.mark.parametrize(("n_benign", "n_malignant"), [(100, 19), (19, 19), (8, 60), (8, 8)])
+def test_a_label_in_disguise_is_named_in_small_classes_too(n_benign, n_malignant):
+    y = np.repeat([False, True], [n_benign, n_malignant])
+    table = lesions(len(y)).assign(diagnosis=np.where(y, "malignant", "benign"))
+    table["score"] = 10 * y + RNG.random(len(y))
+    if len(y) < 20:  # where a true measurement often separates the classes too
+        assert "'score' alone" in load(table).notes[0]
+    else:
+        with pytest.raises(InputError, match="'score' alone"):
+            load(table)
+
+
+@pytest.mark.parametrize("rows", [[3], [3, 8, 20]])
+@pytest.mark.parametrize("value", [3.4e38, -1e9, 999_999, 1.7e308])
+def test_a_wild_value_is_named(value, rows, from_file):
+    table = TABLE.assign(skew=TABLE["skew"].mask(TABLE.index.isin(rows), value))
+    with pytest.raises(InputError, match=r"swamp the others: 'skew' is \S+ for '004'"):
+        from_file(table)
+    assert "Kept as asked" in from_file(table, features="all,skew").notes[0]
+
+
+def test_long_tails_and_rounding_errors_are_not_wild():
+    tiny = np.where(TABLE.index == 3, 0.4, RNG.normal(size=60) * 1e-16)
+    assert not load(TABLE.assign(tail=RNG.lognormal(10, 4, 60), tiny=tiny)).notes
+
+
+@pytest.mark.parametrize("digits", [3, 17])
+@pytest.mark.parametrize("titles", [["Min", "Max", "Mean", "SD"], ["a", "b", "c", "d"], [""] * 4])
+def test_summary_rows_are_no_lesions(titles, digits, from_file):
+    table = TABLE.assign(diagnosis=MALIGNANT.astype(int), rate=TABLE.rate * 1e7).round(digits)
+    below = table[["diagnosis", *FEATURES]].agg(["min", "max", "mean", "std"]).round(digits)
+    dataset = from_file(pd.concat([table, below.assign(id=titles)]), positive="1")
+    assert_array_equal(dataset.features, table[FEATURES])
+    assert [why for _, why in dataset.left_out] == ["a summary of the rows above"] * 4
+
+
+def test_the_smallest_lesion_and_one_called_max_are_no_summaries():
+    table = TABLE.assign(skew=TABLE.volume ** (1 / 3), rate=TABLE.volume ** (2 / 3))
+    table = table.sort_values("volume", ascending=False, ignore_index=True)
+    assert not load(with_cell(table, 59, "id", "Max")).left_out
+
+
+@pytest.mark.parametrize("header", [("Feature", "Value"), ("Merkmal", "Wert")])
+def test_a_long_table_is_told_to_be_reshaped(header, from_file):
+    wide = TABLE.assign(a=RNG.random(60), b=RNG.random(60))
+    long = wide.melt(["id", "site", "diagnosis"], var_name=header[0], value_name=header[1])
+    for group in (None, "id"):
+        with pytest.raises(InputError, match=f"'{header[0]}' names the feature.*Reshape"):
+            from_file(long, group=group)
+
+
+def test_a_transposed_table_is_told_to_be_transposed(from_file, tmp_path):
+    labels = save(TABLE[["id", "diagnosis"]], tmp_path / "labels.csv")
+    turned = TABLE.set_index("id")[FEATURES].T
+    slicer = turned.rename_axis("Feature Name").reset_index()
+    slicer.insert(0, "Image type", "original")
+    for table in (slicer, turned.rename_axis("what").reset_index()):
+        with pytest.raises(InputError, match="Transpose"):
+            from_file(table, labels=labels)
+    with pytest.raises(InputError, match=r"[Tt]ranspose"):
+        from_file(TABLE.T.to_csv(header=False))
+    with pytest.raises(InputError, match="Transpose"):
+        from_file(TABLE.iloc[:, 2:].T.to_csv())
+
+
+def test_nothing_that_is_stored_names_a_file(tmp_path):
+    table = our_table().assign(status=["failed"] + ["ok"] * 11, notes="No DOE/frame.nii.")
+    labels = save("Title\n" + table[["id", "diagnosis"]][:-1].to_csv(), tmp_path / "DOE labels.csv")
+    chosen = save(feature_list_bytes(["S1"], load(table), ""), tmp_path / "DOE.txt")
+    path = save("Title\n" + table.drop(columns="diagnosis").to_csv(), tmp_path / "DOE.csv")
+    summary = load(path, labels=labels, features=str(chosen)).summary()
+    assert len(summary["notes"]) == 4
+    assert "DOE" not in str(summary)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,9 +32,6 @@ class Carried:
     notes: tuple[str, ...]
     pair: str | None = None
     rejected: frozenset[str] = frozenset()
-
-    def __iter__(self) -> Any:  # until `run` calls check_cohort
-        return iter((self.table, {k: v for k, v in self.renamed.items() if v != "id"}, self.notes))
 
     def column(self, name: str) -> str:
         """What the user's column of this name is called in the feature table."""
@@ -166,7 +162,6 @@ def _link(
     if not patients and len(set(firsts)) < len(cases):
         table[name := _unused("patient", table)] = [cases[first].id for first in firsts]
         notes.append(f"Some lesions share a study, so a column {name!r} links them.")
-        links.append(codes_of(table[name]))
     return [cases[first].id for first in connect([studies, *links], len(cases))]
 
 

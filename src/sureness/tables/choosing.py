@@ -85,6 +85,12 @@ class Candidates:
         carried = self.is_ours and name not in self.catalogue
         return self.objections.get(name, Role.NOT_OURS if carried else Role.NOT_CHOSEN)
 
+    def holds_names(self, name: str) -> bool:
+        """Whether a column holds identifiers or words, and not quantities."""
+        why = self.objections.get(name)
+        is_path = why is Role.BOOKKEEPING and not holds_numbers(self.rows.table, name)
+        return is_path or why in (Role.SERIAL, Role.TEXT)
+
     def measured(self, chosen: Iterable[str]) -> Flags:
         """The rows that have any measurement. A failed case may still have its age."""
         names = [name for name in self.default if PYRADIOMICS.search(name)]
@@ -132,15 +138,12 @@ class Candidates:
         """Commas part the terms, unless they are within the name of a column or a file."""
         if isinstance(choice, str | os.PathLike):
             choice = os.fspath(choice).split(",")
-        parts = (
-            []
-            if choice is None
-            else [str(part) if isinstance(part, str) else cell_text(part) for part in choice]
-        )
+        parts = [] if choice is None else [cell_text(part) for part in choice]
         while parts:
-            joined = ((n, ",".join(parts[:n]).strip()) for n in (4, 3, 2) if n <= len(parts))
+            sizes = range(min(len(parts), 6), 1, -1)
+            joined = ((n, comma.join(parts[:n])) for n in sizes for comma in (",", ", "))
             whole = (j for j in joined if self._called(j[1]) or os.path.isfile(j[1]))  # noqa: PTH113
-            n, term = next(whole, (1, parts[0].strip()))
+            n, term = next(whole, (1, parts[0]))
             del parts[:n]
             if term:
                 yield term

@@ -11,8 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-NOT_USED = "not used: "
-
 _MOST_LEVELS = 20
 Reason = TypeVar("Reason", bound=str)
 

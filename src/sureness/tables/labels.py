@@ -140,6 +140,8 @@ def _shared_key(
     # numbers would match by accident.
     if not pairs and len(keys) == len(candidates) == 1:
         pairs = [(keys[0], candidates[0])]
+    if not pairs and any(labels[name].isin(table.columns).mean() > 0.5 for name in candidates):
+        raise InputError(f"The lesions of {path} are the table's columns. Transpose the table.")
     if not pairs:
         raise InputError(
             f"Cannot tell how to join {path}: its identifiers are {listed(candidates) or 'unclear'}"

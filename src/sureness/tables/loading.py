@@ -189,22 +189,9 @@ def _assemble(rows: Rows, plan: _Plan) -> Dataset:
         if not members.any():
             raise InputError(f"No lesion of class {name!r} remains. {rows.why_left_out()}")
     others = [name for name in free if name not in excluded]
-    names = [
-        n
-        for n in others
-        if n in candidates.objections
-        and n not in features
-        and (candidates.objections[n] is Role.SERIAL or rows.numbers(n)[1].any())
-    ]
-    groups = find_units(
-        rows,
-        features,
-        positive,
-        plan.group,
-        plan.pair,
-        names,
-        [n for n in others if n not in names],
-    )
+    names = [name for name in others if name not in features and candidates.holds_names(name)]
+    numbers = [name for name in others if name not in names]
+    groups = find_units(rows, features, positive, plan.group, plan.pair, names, numbers)
 
     context = [name for name in _context(candidates) if name not in features]
     shown = {name: rows.numbers(name)[0][rows.kept] for name in context}

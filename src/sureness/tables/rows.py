@@ -196,50 +196,59 @@ class Rows:
             )
         return next(iter(found), None)
 
+    @np.errstate(all="ignore")  # wild values are named later
     def _find_summaries(self) -> Flags:
         """Rows at the end that hold the minimum, maximum, mean and so on of those above."""
         n, some = len(self.table), self.table.columns[:: 1 + self.table.shape[1] // 16]
+        if some.empty:
+            return np.zeros(n, bool)
         values, first = np.column_stack([self.numbers(c)[0] for c in some]), max(5, n - 10)
         # Only where few values tie is it no coincidence that a row has the least.
         values = values[:, pd.DataFrame(values[:first][:200]).nunique() > min(first / 2, 20)]
         tail = self.table.iloc[first:, :3]
         titled = np.any([matching(cells_of(tail, name), _SUMMARY) for name in tail], axis=0)
-        for start in range(first, n if values.size else 0):
+        # In a long table the search is slow, so it takes a title to start it.
+        for start in range(first, n) if values.size and (n < 2000 or titled.any()) else ():
             above, below = np.ma.masked_invalid(values[:start]), values[start:]
             found = [above.min(0), above.max(0), above.mean(0), above.sum(0), above.count(0)]
             found += [np.ma.median(above, 0), above.std(0), above.std(0, ddof=1)]
-            shown = np.array([np.round(found, digits) for digits in (1, 2, 3, 4, 12)])
-            hits = np.isclose(shown, below[:, None, None], 1e-5, 0).any(axis=1).sum(axis=2).max(1)
-            needed = np.maximum(
-                0.8 * np.isfinite(below).sum(1), np.where(titled[start - n :], 1, 3)
-            )
-            if hits[0] >= needed[0]:
-                return np.r_[np.zeros(start, bool), hits >= needed]
+            shown = np.array([np.round(found, digits) for digits in (1, 2, 3, 4, 5, 6, 15)])
+            # (row, statistic, column). Whole numbers tie too easily to count without a title.
+            same = np.isclose(shown, below[:, None, None], 1e-7, 0).any(axis=1)
+            counted = np.where(titled[start - n :, None], np.isfinite(below), below % 1 > 0)
+            hits = (same & counted[:, None]).sum(axis=2).max(axis=1)
+            is_summary = hits >= np.maximum(0.8 * counted.sum(axis=1), 3 - 2 * titled[start - n :])
+            if is_summary[0]:
+                return np.r_[np.zeros(start, bool), is_summary]
         return np.zeros(n, bool)
 
 
 def _check_layout(table: pd.DataFrame, source: str) -> None:
     """Refuse a table that has the features' names down a column, and not across its top."""
-    numbers = {name: parse_numbers(table, name) for name in table.columns[:16]}
-    texts = {name: distinct_texts(table[name]) for name in numbers if numbers[name][1].any()}
-    measured = [n for n, (x, _) in numbers.items() if len(set(x[x % 1 > 0])) > len(table) / 4]
-    for name, (codes, levels) in texts.items():
+    table, headers = table.iloc[:20_000], table.columns
+    numbers = {
+        name: parse_numbers(table, name) for name in headers[: 16 if len(headers) <= 16 else 4]
+    }
+    # A row of labels, taken for the header, names most columns alike.
+    down = headers[0] if len(headers) > 4 * len(set(map(name_key, headers))) else None
+    measured = [n for n, (x, _) in numbers.items() if len(np.unique(x[x % 1 > 0])) > len(x) / 4]
+    for name in (name for name, (_, is_text) in numbers.items() if is_text.any()):
+        codes, levels = distinct_texts(table[name])
         n_known = len(catalogue_columns(levels)) + sum(bool(PYRADIOMICS.search(t)) for t in levels)
         known = _NAMES_FEATURES.fullmatch(name_key(name)) or 2 * n_known > len(levels)
-        if len(measured) == 1 and 3 <= len(levels) <= len(table) / 10:
-            crossed = (
-                pd.crosstab(table[other].array, codes)
-                for other in numbers
-                if 10 <= table[other].nunique() <= len(table) / len(levels)
-            )
-            if known or (len(levels) >= 5 and any(np.ptp(c.to_numpy()) == 0 for c in crossed)):
+        if len(measured) == 1 and len(headers) <= 16 and 3 <= len(levels) <= len(table) / 10:
+            subjects = (n for n in numbers if 10 <= table[n].nunique() <= len(table) / len(levels))
+            counts = (pd.crosstab(table[subject].array, codes).to_numpy() for subject in subjects)
+            if known or (len(levels) >= 5 and 0 in map(np.ptp, counts)):
                 raise InputError(
                     f"{source} seems to have a row for each feature of each lesion: {name!r} "
                     f"names the feature, and {measured[0]!r} holds its value. Reshape it to one "
                     "row a lesion and one column a feature, as a pivot table does."
                 )
-        elif known and len(levels) > min(20, len(table) / 2) and name in table.columns[:4]:
-            raise InputError(
-                f"{source} seems to have a row for each feature, named in {name!r}, and a column "
-                "for each lesion. Transpose it, to one row a lesion."
-            )
+        elif known and len(levels) > min(20, len(table) / 2) and name in headers[:4]:
+            down = name
+    if down is not None:
+        raise InputError(
+            f"{source} seems to have a row for each feature, named in {down!r}, and a column for "
+            "each lesion. Transpose it, to one row a lesion."
+        )

@@ -52,7 +52,7 @@ def check_features(dataset: Dataset, named: Collection[str], *, is_array: bool) 
 
 def auc(low: Floats, high: Floats) -> float:
     """The chance that a value of `high` exceeds one of `low`. A tie counts as half."""
-    low = np.sort(low)
+    low, high = np.sort(low), np.sort(high)
     wins = low.searchsorted(high, "left").sum() + low.searchsorted(high, "right").sum()
     return wins / (2 * len(low) * len(high))
 

@@ -115,8 +115,10 @@ def find_units(
         _refuse_split(rows, own, _split(codes_of(own, exact=True), named), otherwise=remedy)
         if (codes_of(own) < 0).any():
             others.append(own)
+    ours = UNIT_COLUMN in rows.table  # whose column "patient" may hold ids such as ab and AB
     for column in filter(is_patient_column, others):
-        _refuse_split(rows, column, _split(codes_of(column), named))
+        _refuse_split(rows, column, _split(codes_of(column, exact=ours), named))
+    others = [column for column in others if not (ours and column.name == "patient")]
     units = named
     if features.shape[1]:
         units = connect([*links, _copies(features)], len(ids))
@@ -164,13 +166,26 @@ def _copies(features: pd.DataFrame) -> Codes:
     """Rows with the same features, where that can be no coincidence of a few whole numbers.
 
     It takes three values that no other row has, in columns that do not follow from each other.
+    A whole number counts as half of one.
     """
     codes = pd.factorize(np.array([row.tobytes() for row in features.to_numpy()], object))[0]
     if not _repeats(codes).any():
         return codes
-    low, high = (features.iloc[:, :_MOST_FEATURES].rank(method=end) for end in ("min", "max"))
-    own = (high - low + 1).eq(np.bincount(codes)[codes], axis=0)
+    some = features.iloc[:, :_MOST_FEATURES]
+    low, high = some.rank(method="min"), some.rank(method="max")
+    own = (high - low + 1).eq(np.bincount(codes)[codes], axis=0) * np.where(some % 1, 1, 0.5)
     return np.where(own.loc[:, ~low.T.duplicated()].sum(axis=1) >= 3, codes, -1)
+
+
+def _chance(positive: Flags) -> float:
+    """That two rows taken at random are of one class."""
+    return 1 - 2 * positive.mean() * (1 - positive.mean())
+
+
+def _kappa(agreement: float, chance: float, n_pairs: float) -> tuple[float, float]:
+    """Cohen's kappa, and its z score."""
+    kappa = (agreement - chance) / (1 - chance)
+    return kappa, kappa * np.sqrt(n_pairs * (1 - chance) / chance)
 
 
 class _Likeness:
@@ -185,7 +200,6 @@ class _Likeness:
         rng, n = np.random.default_rng(0), len(values)
         self.order = np.lexsort(values.T[:8])[rng.permutation(n)]
         self.positive, self.units = positive[self.order], units[self.order]
-        self.chance = 1 - 2 * positive.mean() * (1 - positive.mean())
         self.ranks, scale = np.empty(values.shape), np.linspace(-1, 1, n)
         for ranks, column in zip(self.ranks.T, values[self.order].T, strict=True):
             shuffled = rng.permutation(n)
@@ -194,26 +208,31 @@ class _Likeness:
     def splits(self, codes: Codes) -> bool:
         return bool(_split(codes[self.order], self.units).any())
 
-    def of_levels(self, codes: Codes, *, is_measure: bool) -> tuple[float, float, float]:
+    def of_levels(
+        self, codes: Codes, *, is_measure: bool = False, in_order: bool = False
+    ) -> tuple[float, float, float]:
         """Whether rows that share a code are more alike than rows with neighbouring codes.
 
         A patient's are, and those of one age or one day are not. Gives Cohen's kappa for sharing
         a class, its z score, and Mann and Whitney's z for nearness of features within a class.
+        `in_order` compares each row with the next, for codes that come from the rows' order.
         """
         codes = codes[self.order]
-        path = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
+        counts = np.bincount(codes + 1)
+        # One value that far more rows have, such as "not performed", is no patient.
+        path = np.flatnonzero((codes >= 0) & (counts[codes + 1] <= 5 * counts[counts > 0].mean()))
+        path = path[np.argsort((self.order if in_order else codes)[path], kind="stable")]
         apart = self.units[path[:-1]] != self.units[path[1:]]
         a, b = path[:-1][apart], path[1:][apart]
         shared, agree = codes[a] == codes[b], self.positive[a] == self.positive[b]
-        if not shared.any() or shared.all():
+        if not shared.any() or shared.all() or agree.all():
             return 0, 0, 0
-        chance, steps = self.chance, shared.sum()
+        chance, steps = _chance(self.positive[path]), shared.sum()
         if is_measure:  # It may well predict the class, but then neighbouring values do too.
             chance = max(chance, (agree[~shared].sum() + 0.5) / ((~shared).sum() + 1))
             steps *= 1 - shared.mean()
-        kappa = (agree[shared].mean() - chance) / (1 - chance)
-        z_class, z_near = kappa * np.sqrt(steps * (1 - chance) / chance), 0.0
-        if not is_measure and (shared & agree).any() and (~shared & agree).any():
+        (kappa, z_class), z_near = _kappa(agree[shared].mean(), chance, steps), 0.0
+        if (kappa > 0.5 or not is_measure) and (shared & agree).any() and (~shared & agree).any():
             distances = np.square(self.ranks[a] - self.ranks[b]).sum(axis=1)
             near, far = distances[shared & agree], distances[~shared & agree]
             z_near = (auc(near, far) - 0.5) / np.sqrt((1 / len(near) + 1 / len(far)) / 12)
@@ -234,22 +253,22 @@ class _Likeness:
         lengths = np.square(self.ranks).sum(axis=1)
         squares = lengths[probes, None] + lengths - 2 * self.ranks[probes] @ self.ranks.T
         squares[self.units[probes, None] == self.units] = np.inf
-        nearest = squares.argmin(axis=1)
-        gaps = k * np.diff(np.log(np.sort(squares)[:, : len(k) + 1].clip(1e-9)))
+        nearest = np.argpartition(squares, np.arange(len(k) + 1))[:, : len(k) + 1]
+        gaps = k * np.diff(np.log(np.take_along_axis(squares, nearest, axis=1).clip(1e-9)))
         # Each row's further gaps give its scale. The cap keeps a few rows from deciding.
         gaps = np.minimum(gaps[:, :most] / gaps[:, most:].mean(axis=1, keepdims=True), 12)
         z = (gaps.mean(axis=0) - 1) * np.sqrt(min(len(gaps), 300) / (k[:most] + 1))
         if z.max() < COPIES_SURE:
             return None
-        clustered = np.flatnonzero(gaps[:, z.argmax()] >= min(6, gaps[:, z.argmax()].max()))
-        # Scanners make clusters too, but with both classes in them.
-        if (
-            np.mean(self.positive[clustered] == self.positive[nearest[clustered]])
-            < (2 + self.chance) / 3
-        ):
+        size, gaps = z.argmax() + 1, gaps[:, z.argmax()]
+        rows = np.flatnonzero(gaps >= min(3, gaps.max()))
+        # Scanners make clusters too, but with both classes in them. Each pair is met twice.
+        agreement = np.mean(self.positive[rows, None] == self.positive[nearest[rows, :size]])
+        kappa, z_class = _kappa(agreement, _chance(self.positive), len(rows) / 2)
+        if kappa < 0.6 or z_class < 2.5:
             return None
-        row = clustered[squares[clustered, nearest[clustered]].argmin()]
-        return self.order[row], self.order[nearest[row]]
+        row = rows[squares[rows, nearest[rows, 0]].argmin()]
+        return self.order[row], self.order[nearest[row, 0]]
 
 
 def _check_columns(
@@ -257,10 +276,14 @@ def _check_columns(
 ) -> None:
     """Stop at the column that most behaves as a patient's identifier, whatever it is called."""
     found = [signs for column in names if (signs := _as_patient(column, likeness))]
-    for name, values in numbers.items():
-        if not np.nansum(values % 1) and _many_levels(codes := pd.factorize(values, sort=True)[0]):
-            kappa, z_class, _ = likeness.of_levels(codes, is_measure=True)
-            if kappa >= 0.8 and z_class >= SURE:
+    whole = (name for name, values in numbers.items() if not np.nansum(values % 1))
+    coded = {name: pd.factorize(numbers[name], sort=True)[0] for name in whole}
+    for name, codes in coded.items():
+        if _many_levels(codes):
+            kappa, z_class, z_near = likeness.of_levels(codes, is_measure=True)
+            # Each of many columns has its own chance of a false alarm.
+            needed = np.sqrt((SURE - (z_near >= SURE - 1)) ** 2 + 2 * np.log(len(coded)))
+            if kappa >= 0.8 and z_class >= needed:
                 found.append((z_class, rows.table[name][rows.kept], codes, _SAME_CLASS))
     if found:
         _, column, codes, evidence = max(found, key=lambda entry: entry[0])
@@ -271,26 +294,30 @@ def _as_patient(
     column: pd.Series, likeness: _Likeness
 ) -> tuple[float, pd.Series, Codes, str] | None:
     """How strongly a column of names repeats as patients do, with its codes and the evidence."""
-    codes, texts = codes_of(column), [text for text in distinct_texts(column)[1] if text]
+    texts = [text for text in distinct_texts(column)[1] if text]
+    if len(texts) < 10 or any(map(_MEASURE.match, texts)):
+        return None
+    codes = codes_of(column)
     if merged := codes.min() < 0 <= codes[0] and not _repeats(codes).any():
         # Merged cells, once saved as text, leave all but a patient's first row empty.
         codes = np.maximum.accumulate(np.where(codes < 0, 0, np.arange(len(codes))))
         column = column.iloc[codes]
-    if not _many_levels(codes) or any(map(_MEASURE.match, texts)):
+    if not _many_levels(codes):
         return None
-    kappa, z_class, z_near = likeness.of_levels(codes, is_measure=False)
+    kappa, z_class, z_near = likeness.of_levels(codes, in_order=merged)
     n_levels = len(np.unique(codes[codes >= 0]))
     rows_each = np.count_nonzero(codes >= 0) / n_levels
     few = rows_each < FEW_ROWS and not any(map(_DATE.match, texts))
-    alike = kappa >= 0.4 and min(z_class, z_near) >= SURE - 1  # two signs, so each can be weaker
-    same_class = few and kappa >= 0.8 and z_class >= SURE
-    coded = few and all(map(_CODE.fullmatch, texts))
+    alike = kappa >= 0.4 and z_class >= SURE - 1 and z_near >= SURE
+    # Under 20 values that each keep to one class could still be histological types.
+    same_class = few and kappa >= 0.8 and z_class >= SURE and (n_levels >= 20 or z_near >= 2.5)
+    codelike = few and n_levels >= 30 and all(map(_CODE.fullmatch, texts))
     if merged:
         sure = (few and alike) or (same_class and is_patient_column(column))
         evidence = sure and ", if its empty cells were merged with those above: fill them"
-    elif alike or (coded and z_near >= SURE):
+    elif alike or (codelike and rows_each <= 3 and z_near >= SURE):
         evidence = ", and rows that share a value have similar features"
-    elif coded and n_levels >= 30 and rows_each <= 4 / 3:
+    elif codelike and rows_each <= 4 / 3:
         evidence = likeness.splits(codes) and " among codes that are otherwise unique"
     else:
         evidence = same_class and _SAME_CLASS
