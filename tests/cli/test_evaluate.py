@@ -167,3 +167,23 @@ def test_help_imports_no_numerical_library():
     script = "import sys, sureness.cli as c; c.main(['--help']); sys.exit('numpy' in sys.modules)"
     shown = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert b"robustness" in shown.stdout
+
+
+def test_every_command_reads_the_sheet_that_is_named():
+    table = labelled_table().assign(site=["a", "b"] * 50)
+    draws = sureness.resamples(table.dx == "malignant", 3).assign(classifier="mine", output=0.5)
+    draws["label"] = draws["id"].map(dict(zip(draws["id"], table.dx == "malignant", strict=False)))
+    with pd.ExcelWriter("book.xlsx") as book:
+        for name, sheet in {"first": table[::3], "mine": table, "draws": draws}.items():
+            sheet.to_excel(book, sheet_name=name, index=False)
+        draws.assign(classifier="other").to_excel(book, sheet_name="long", index=False)
+    mine = f"book.xlsx --sheet mine {DX}"
+    assert run(f"evaluate {mine} --out out {QUICK}") == 0
+    assert run(f"predict out/model.npz {mine} --out scored.csv") == 0
+    assert run(f"resamples {mine} --resamples 1 --out draws.csv") == 0
+    assert run(f"robustness {mine} --condition site --resamples 100 --no-report --out out") == 0
+    sizes = [len(pd.read_csv(name)) for name in ("out/lesions.csv", "scored.csv", "draws.csv")]
+    assert sizes == [100, 100, 200]
+    assert read_json("out/summary.json")["robustness"]["dataset"]["n_rows"] == 100
+    assert run("summarize book.xlsx --sheet long --out long --no-report") == 0
+    assert list(read_json("long/summary.json")["classifiers"]) == ["other"]

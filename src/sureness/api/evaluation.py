@@ -295,7 +295,8 @@ def _read_outputs(
     if isinstance(source, Path) and source.suffix.lower() == ".npz":
         bootstrap, saved = read_outputs(source, asked.positive, asked.negative)
     else:
-        bootstrap, saved = read_long_table(source, asked.positive, asked.negative, columns), None
+        bootstrap = read_long_table(source, asked.positive, asked.negative, columns, asked.sheet)
+        saved = None
     if absent := [column for column in columns if column not in bootstrap.categories]:
         raise InputError(f"{source} has no values of {absent[0]!r}. Give them in a long table.")
     usual = saved or EvaluationSettings()

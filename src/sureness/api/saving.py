@@ -119,7 +119,7 @@ class ResultsFolder(OutputFolder):
         replaced = dict.fromkeys(self.matching(*patterns, "report*.html", "summary-*.json"))
         kept = {name: text for found in earlier.values() for name, text in found.files.items()}
         self.publish(replaced | kept | files, stale)
-        if left := self.stale():
+        if left := sorted(self.stale(), key=lambda name: "/" in name):  # figures last
             say(f"Note: {warning}: {name_some(left, 6)}.")
 
     def _earlier_analyses(self, kinds: Sequence[str]) -> dict[str, "_Earlier"]:
