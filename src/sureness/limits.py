@@ -27,6 +27,8 @@ CELLS = Limit(100_000_000, "cells")
 TABLE_BYTES = Limit(2**29, "bytes or more when unpacked")
 TEXT_BYTES = Limit(2**28, "bytes of text in its cells")
 NAME_LETTERS = Limit(500, "characters, as an identifier, a label or a category")
+SMALL_COLUMN = 2**25
+"""Rows times the longest text, up to which a column may exceed NAME_LETTERS."""
 EMPTY_CELLS = 5_000_000
 """In a sheet of a workbook, besides ten for each cell that holds a value."""
 RESAMPLES = Limit(1_000_000, "resamples")

@@ -52,6 +52,7 @@ FORMS = {
     "spaces before quotes": CLEAN.to_csv(index=False, quoting=csv.QUOTE_ALL).replace(",", ", "),
     "gzip": gzip.compress(TEXT.encode()),
     "parquet": CLEAN.to_parquet(),
+    "parquet with lists": CLEAN.assign(box=[["a", "b"]] * 12).to_parquet(),
     "parquet with an index": CLEAN.set_index("id").to_parquet(),
     "xlsx": workbook(data=GRID),
     "xlsx, second sheet": workbook(about=[["Read", "me"]], data=[["Title"], [], *GRID]),
@@ -296,7 +297,10 @@ def repeated_text():
             lambda: pd.DataFrame({"id": pd.Categorical(["x" * 32_000] * 10_000)}).to_parquet(),
             "bytes of text",
         ),
-        (lambda: TEXT.replace("002", "x" * 5000, 1), "Row 3 of column 'id' has 5,000 characters"),
+        (
+            lambda: lines(HEADER, *ROWS * 600).replace("002", "x" * 5000, 1),
+            "Row 3 of column 'id' has 5,000 characters",
+        ),
         (lambda: gzip.compress(TEXT.encode() * 10 + b"," * 10**5), "columns; the limit"),
     ],
 )

@@ -159,7 +159,7 @@ def test_a_patient_column_of_the_labels_is_found(from_file, tmp_path):
 
 
 def test_pairs_join_the_units_but_not_two_patients():
-    table = patients(np.arange(12), 1).assign(resampling_unit=list("aabcdefghijk"))
+    table = patients(np.arange(12), 1).assign(Resampling_Unit=list("aabcdefghijk"))
     pairs = {"categories": {"pair": [0, 1, 1, *[None] * 9]}, "repeats_allowed_by": "pair"}
     y = table.diagnosis == "benign"
     assert_units(dataset_from_arrays(table, y, **pairs), [0, 0, 0, *range(1, 10)])

@@ -30,8 +30,10 @@ class Carried:
     renamed: dict[str, str]
     """The new names of those that clashed with ours, and of the identifier."""
     notes: tuple[str, ...]
-    pair: str | None = None
-    rejected: frozenset[str] = frozenset()
+    source: str
+    """The files, for messages."""
+    pair: str | None
+    rejected: frozenset[str]
 
     def column(self, name: str) -> str:
         """What the user's column of this name is called in the feature table."""
@@ -50,11 +52,12 @@ def carried_columns(
     """`group` names the patient column, where its name does not say so. The `label` is none."""
     rows = [{manifest.id_column: case.id} | case.columns for case in manifest.cases]
     table = pd.DataFrame(rows, columns=[manifest.id_column, *manifest.columns]).fillna("")
-    ids, notes = table[manifest.id_column], list(manifest.notes)
+    ids, notes, source = table[manifest.id_column], list(manifest.notes), str(manifest.path)
     if labels:
         sheet = None if manifest.path.suffix.lower().startswith(".xls") else sheet
         joined = join_labels(table, manifest.id_column, labels, sheet=sheet)
         table, notes = joined.table, [*notes, *joined.notes]
+        source += f" with {joined.source}"
         if missing := ids[~joined.matched].tolist():
             notes.append(f"No row of labels for {len(missing):,}: {listed(missing, 50)}.")
     units = _link(table, manifest, notes, group=group, label=label, pair=pair)
@@ -72,7 +75,9 @@ def carried_columns(
     if len(set(units)) < len(units):
         table[UNIT_COLUMN] = units
     rejected = frozenset(case.id for case in manifest.cases if case.decision == "rejected")
-    return Carried(table, renamed | {manifest.id_column: "id"}, tuple(notes), pair, rejected)
+    return Carried(
+        table, renamed | {manifest.id_column: "id"}, tuple(notes), source, pair, rejected
+    )
 
 
 def feature_table(
@@ -118,6 +123,7 @@ def cohort_dataset(
         categories=names.values(),
         default_preset=default_preset,
         repeats_allowed_by=pair,
+        source=carried.source,
     )
     return replace(dataset, categories={old: dataset.categories[new] for old, new in names.items()})
 

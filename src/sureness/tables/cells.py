@@ -85,7 +85,7 @@ def levels_of(values: pd.Series) -> Texts:
 def _as_array(values: pd.Series, codes: NDArray[np.int32], texts: list[str]) -> Texts:
     """NumPy gives every cell the room of the longest."""
     lengths = np.array([len(text) for text in texts], int)[codes]
-    if lengths.max(initial=0) > limits.NAME_LETTERS.most:
+    if lengths.max(initial=0) * len(codes) > limits.SMALL_COLUMN:
         place = f"Row {values.index[lengths.argmax()]} of column {values.name!r}"
         limits.NAME_LETTERS.check(lengths.max(), place)
     return np.array(texts, dtype=str)[codes]

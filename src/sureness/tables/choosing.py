@@ -38,7 +38,7 @@ _BOOKKEEPING = re.compile(
     r"diagnostics.*|generalinfo.*|label|mask|image|reader|(cv)?fold|split|seed[lpsraijk]|series"
     r"|segment|precontrast|injectiontime|motionmm|" + "|".join(map(name_key, ACQUISITION_COLUMNS))
 )
-_INDEX = re.compile(r"unnamed:.*|index|idx|row(no|number|names?)?|level0|#|resamplingunit")
+_INDEX = re.compile(r"unnamed:.*|index|idx|row(no|number|names?)?|level0|#")
 _SERIAL = re.compile(
     r"(?i:(^|[\W_])(id|uid|mrn|accession|date|dob|born)([\W_]|$)|birth.?(da|year)|of.?birth)"
     r"|[a-z](ID|Id|Date)$"

@@ -103,12 +103,14 @@ def _content(path: Path) -> bytes:
 def _read_parquet(content: bytes, path: Path, row_limit: limits.Limit) -> pd.DataFrame:
     from pyarrow.parquet import ParquetFile
 
-    about = ParquetFile(pa.BufferReader(content)).metadata
+    file = ParquetFile(pa.BufferReader(content))
+    about = file.metadata
     _check_shape(about.num_rows, about.num_columns, path, row_limit)
     size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
     limits.TABLE_BYTES.check(size, path)
     # A text is stored once however many cells hold it, so it is read that way and then measured.
-    table = ParquetFile(pa.BufferReader(content), read_dictionary=about.schema.names).read()
+    flat = [i for i in range(about.num_columns) if "." not in about.schema.column(i).path]
+    table = ParquetFile(pa.BufferReader(content), read_dictionary=flat).read()
     parts = (p for column in table.columns for p in column.chunks if pa.types.is_dictionary(p.type))
     texts = (
         part
@@ -117,7 +119,7 @@ def _read_parquet(content: bytes, path: Path, row_limit: limits.Limit) -> pd.Dat
     )
     sizes = (pc.sum(pc.binary_length(p.dictionary).take(p.indices)).as_py() or 0 for p in texts)
     limits.TEXT_BYTES.check(sum(sizes), path)
-    return table.to_pandas(integer_object_nulls=True)
+    return table.cast(file.schema_arrow).to_pandas(integer_object_nulls=True)
 
 
 def _read_workbook(content: bytes, path: Path, row_limit: limits.Limit) -> list[Sheet]:

@@ -23,7 +23,7 @@ from sureness.tables.names import (
     name_key,
     require_column,
 )
-from sureness.tables.rows import Rows
+from sureness.tables.rows import Rows, open_rows
 from sureness.tables.suspects import check_features
 from sureness.tables.units import UNIT_COLUMN, find_units
 from sureness.wording import listed
@@ -54,17 +54,18 @@ def load_dataset(
     default_preset: str = "all",
     repeats_allowed_by: str | None = None,
     need_features: bool = True,
+    source: str = "The table",
 ) -> Dataset:
     """A checked dataset from a table with one row a lesion.
 
     `categories` names conditions, strata and subgroups. `repeats_allowed_by` names the column that
-    pairs rows, within which identifiers and patients may repeat.
+    pairs rows, within which identifiers and patients may repeat. `source` names a DataFrame.
     """
     categories, links = tuple(categories), (columns.group, repeats_allowed_by)
     asked = [name for name in (columns.label, *links, *categories) if name]
-    rows = Rows(table, columns.id, asked, sheet=columns.sheet, as_text=links)
+    rows = open_rows(table, columns.id, asked, sheet=columns.sheet, as_text=links, source=source)
     if columns.labels is not None:
-        rows.join(Path(columns.labels), asked)
+        rows.join(Path(columns.labels), asked, columns.sheet)
     found = {name: rows.table[require_column(rows.table, name, rows.source)] for name in asked}
     classes = rows.classes(columns.label, columns.positive, columns.negative, need_both=True)
     plan = _Plan(
@@ -105,7 +106,7 @@ def dataset_from_arrays(
     positive = _as_classes(y, len(frame))
     if positive.all() or not positive.any():
         raise InputError("y holds one class. It must be boolean or 0/1, with both present.")
-    rows = Rows(frame, None if ids is None else _as_series(ids, "ids", frame), source="X")
+    rows = open_rows(frame, None if ids is None else _as_series(ids, "ids", frame), source="X")
     found = {name: _as_series(values, name, frame) for name, values in categories.items()}
     label = getattr(y, "name", None)
     plan = _Plan(
@@ -146,7 +147,9 @@ def load_new_lesions(
     _check_aligned({"X": table, "y": y})
     names = [str(name) for name in feature_names]
     given = table if isinstance(table, Path | str) else _as_frame(table)
-    rows = Rows(given, id, [*names, *filter(None, [label])], sheet=sheet, if_present=if_present)
+    rows = open_rows(
+        given, id, [*names, *filter(None, [label])], sheet=sheet, if_present=if_present
+    )
     values = np.full((len(rows.table), len(names)), np.nan)
     values[rows.kept] = rows.read_numbers(_model_columns(rows, names))
     rows.leave_out(np.isnan(values).all(axis=1), "no feature values")
@@ -163,7 +166,7 @@ def load_new_lesions(
         )
     elif label is not None and positive is not None:
         if labels is not None:
-            rows.join(Path(labels), [label])
+            rows.join(Path(labels), [label], sheet)
         if not if_present or (
             (own := find_column(rows.table, label)) and any(to_text(rows.table, own))
         ):
@@ -230,7 +233,10 @@ def _given_roles(rows: Rows, plan: _Plan) -> dict[str, Role]:
     """A column that plays two parts is listed under the later one."""
     parts = [(values, Role.CATEGORY) for values in plan.categories.values()]
     parts += [(rows.id_values, Role.IDENTIFIER), (plan.pair, Role.PAIR), (plan.group, Role.PATIENT)]
-    names = [(UNIT_COLUMN, Role.PATIENT), *((v.name, role) for v, role in parts if v is not None)]
+    names = [
+        (find_column(rows.table, UNIT_COLUMN), Role.PATIENT),
+        *((v.name, role) for v, role in parts if v is not None),
+    ]
     return {
         name: role
         for name, role in [*names, (plan.label, Role.LABEL)]

@@ -31,7 +31,7 @@ from sureness.tables.names import (
     names_identifier,
     require_column,
 )
-from sureness.tables.reading import frame_table, read_table, reading_notes, source_of
+from sureness.tables.reading import frame_table, read_table, source_of
 
 _SUMMARY = r"(?i)^(min|max)(imum)?\b|^(mean|average|median|sum|total|sd|std\w*)\b"
 _NAMES_FEATURES = re.compile(r"(feature|variable|parameter|metric|measure)s?(name)?")
@@ -41,57 +41,32 @@ class Rows:
     """A table on its way to being a dataset. Rows that hold no measured lesion are left out."""
 
     def __init__(
-        self,
-        given: Path | str | pd.DataFrame,
-        ids: str | pd.Series | None = None,
-        expect: Sequence[str] = (),
-        *,
-        sheet: str | None = None,
-        as_text: Iterable[str | None] = (),
-        source: str = "The table",
-        if_present: bool = False,
+        self, table: pd.DataFrame, source: str, ids: pd.Series | None, path: Path | None = None
     ) -> None:
-        """`ids` names the column of identifiers, or holds them. `if_present` lets it be absent."""
-        id_name, self.sources = ids if isinstance(ids, str) else None, []
-        if isinstance(given, pd.DataFrame):
-            self.table, self.source = frame_table(given, source), source
-            default = [given.index.name] if isinstance(given.index.name, str) else []
-        else:
-            texts = filter(None, [id_name, *as_text])
-            self.table = read_table(
-                Path(given), [id_name or "id", *expect], sheet=sheet, as_text=texts
-            )
-            self.source, self.sources, default = source_of(self.table, given), [Path(given)], []
-        self.notes = reading_notes(self.table) if self.sources else []
-        about, self.table.attrs = self.table.attrs if self.sources else {}, {}
-        self._doubtful = set(about.get("doubtful", ()))
-        self._labels_sheet = None if about.get("sheet") else sheet
-        self._numbers: dict[str, tuple[Floats, Flags]] = {}
+        """`table` comes from `read_table` if it has a `path`, and else from `frame_table`."""
+        if not len(table):
+            raise InputError(f"{source} has no rows. It needs one for each lesion.")
+        self.table, self.source, self.id_values = table, source, ids
+        self.sources = [path] if path else []
+        # pandas would copy these with every column that is taken.
+        self._reading, table.attrs = table.attrs, {}
+        self.notes = list(self._reading.get("notes", ()))
         self.joined: tuple[str, ...] = ()
-        if not len(self.table):
-            raise InputError(f"{self.source} has no rows. It needs one for each lesion.")
-        _check_layout(self.table, self.source)
-        if id_name and not if_present:
-            require_column(self.table, id_name, self.source)
-        found = (find_column(self.table, name) for name in [id_name or "id", "id", *default])
-        self.id_column = None if isinstance(ids, pd.Series) else next(filter(None, found), None)
-        self.id_values = self.table[self.id_column] if self.id_column else None
-        if isinstance(ids, pd.Series):
-            self.id_values = ids
+        self._numbers: dict[str, tuple[Floats, Flags]] = {}
         self.ids = self._read_ids()
-        self.kept = np.ones(len(self.table), dtype=bool)
-        self.reasons = np.full(len(self.table), "", dtype=object)
+        self.kept = np.ones(len(table), dtype=bool)
+        self.reasons = np.full(len(table), "", dtype=object)
         self.rejected = ~self.kept
         self._summaries = self._find_summaries()
         self.leave_out(self._summaries, "a summary of the rows above")
-        ours, stated = catalogue_columns(self.table), self._stated_recipes()
-        if ours:  # The first release named files in its causes of failure.
-            self._leave_out_failures(with_cause=stated is not None)
+        stated, ours = self._stated_recipes(), catalogue_columns(table)
+        if status := ours and find_column(table, "status"):
+            # The first release named files in its causes of failure.
+            self._leave_out_failures(status, with_cause=stated is not None)
         # Other tools have a T1_contrast too, named after the sequence.
-        own = any(
-            name_key(n) == name_key(f.column) for n, f in ours.items() if f.code not in ("T1", "T2")
-        )
-        self.recipe = FIRST_RELEASE if own and (self.sources or "status" in self.table) else None
+        own = {name_key(f.column) for f in ours.values() if f.code not in ("T1", "T2")}
+        is_old = (path or status) and own.intersection(map(name_key, ours))
+        self.recipe = FIRST_RELEASE if is_old else None
         if stated is not None:
             self.recipe = self._one_recipe(stated, ours)
 
@@ -108,7 +83,7 @@ class Rows:
             numbers, unread = self.numbers(name)
             if unread[self.kept].any():
                 to_numbers(self.table.loc[self.kept, [name]], name, self.source)
-            if name in self._doubtful:
+            if name in self._reading.get("doubtful", ()):
                 cell = self.table[name][self.table[name].str.contains(r"\.\d{3}$")]
                 raise InputError(
                     f"{self.source}, row {cell.index[0]}, column {name!r}: the point in "
@@ -133,9 +108,11 @@ class Rows:
         counts = Counter(reason for _, reason in self.left_out()).most_common(3)
         return " ".join(f"Left out ({n:,}): {reason.rstrip('.')}." for reason, n in counts)
 
-    def join(self, labels: Path, wanted: Sequence[str]) -> None:
+    def join(self, labels: Path, wanted: Sequence[str], sheet: str | None) -> None:
         """Add the columns of a table of labels. `wanted` begins with the label."""
-        joined = join_labels(self.table, self.id_column, labels, wanted, self._labels_sheet)
+        key = None if self.id_values is None else str(self.id_values.name)
+        sheet = None if self._reading.get("sheet") else sheet
+        joined = join_labels(self.table, key, labels, wanted, sheet)
         self.table, self.joined = joined.table, joined.added
         self.notes += joined.notes
         self.sources.append(labels)
@@ -164,16 +141,15 @@ class Rows:
             self.notes.append(f"Lesions are numbered by row. {advice}")
         return np.arange(1, len(self.table) + 1).astype(str)
 
-    def _leave_out_failures(self, *, with_cause: bool) -> None:
+    def _leave_out_failures(self, status: str, *, with_cause: bool) -> None:
         """Lesions that `extract` failed on, or that were rejected in the workstation."""
-        if status := find_column(self.table, "status"):
-            states = np.strings.lower(to_text(self.table, status)).astype(object)
-            self.rejected, failed = states == "rejected", states == "failed"
-            if notes := find_column(self.table, "notes"):
-                detail = np.array(cells_of(self.table, notes).to_pylist(), object)
-                told = (detail != "") & (self.rejected | with_cause)
-                states = np.where(told, states + ": " + detail, states)
-            self.leave_out(self.rejected | failed, states)
+        states = np.strings.lower(to_text(self.table, status)).astype(object)
+        self.rejected, failed = states == "rejected", states == "failed"
+        if notes := find_column(self.table, "notes"):
+            detail = np.array(cells_of(self.table, notes).to_pylist(), object)
+            told = (detail != "") & (self.rejected | with_cause)
+            states = np.where(told, states + ": " + detail, states)
+        self.leave_out(self.rejected | failed, states)
 
     def _stated_recipes(self) -> Texts | None:
         """Each row's recipe, if any states one. A user's own column of that name holds none."""
@@ -213,14 +189,46 @@ class Rows:
             found = [above.min(0), above.max(0), above.mean(0), above.sum(0), above.count(0)]
             found += [np.ma.median(above, 0), above.std(0), above.std(0, ddof=1)]
             shown = np.array([np.round(found, digits) for digits in (1, 2, 3, 4, 5, 6, 15)])
-            # (row, statistic, column). Whole numbers tie too easily to count without a title.
+            # (row, statistic, column). Without a title, a value that ties easily proves nothing.
             same = np.isclose(shown, below[:, None, None], 1e-7, 0).any(axis=1)
-            counted = np.where(titled[start - n :, None], np.isfinite(below), below % 1 > 0)
+            rare = (below % 1 > 0) & ((values[:start] == below[:, None]).sum(axis=1) <= 1)
+            counted = np.where(titled[start - n :, None], np.isfinite(below), rare)
             hits = (same & counted[:, None]).sum(axis=2).max(axis=1)
             is_summary = hits >= np.maximum(0.8 * counted.sum(axis=1), 3 - 2 * titled[start - n :])
             if is_summary[0]:
                 return np.r_[np.zeros(start, bool), is_summary]
         return np.zeros(n, bool)
+
+
+def open_rows(
+    given: Path | str | pd.DataFrame,
+    ids: str | pd.Series | None,
+    expect: Sequence[str] = (),
+    *,
+    sheet: str | None = None,
+    as_text: Iterable[str | None] = (),
+    source: str = "The table",
+    if_present: bool = False,
+) -> Rows:
+    """`ids` holds the identifiers or names their column, which `if_present` lets be absent.
+
+    By default it is the column "id", else the index of a DataFrame.
+    """
+    name = ids if isinstance(ids, str) else None
+    if isinstance(given, pd.DataFrame):
+        path, index, table = None, given.index.name, frame_table(given, source)
+        table.attrs = {}
+    else:
+        path, index, texts = Path(given), None, filter(None, [name, *as_text])
+        table = read_table(path, [name or "id", *expect], sheet=sheet, as_text=texts)
+        source = source_of(table, path)
+    _check_layout(table, source)
+    if name and not if_present:
+        require_column(table, name, source)
+    if not isinstance(ids, pd.Series):
+        found = (find_column(table, str(one)) for one in (name, "id", index) if one is not None)
+        ids = next((table[column] for column in found if column), None)
+    return Rows(table, source, ids, path)
 
 
 def _check_layout(table: pd.DataFrame, source: str) -> None:

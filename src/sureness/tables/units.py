@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sureness.errors import InputError
 from sureness.tables.cells import Flags, Floats, distinct_texts, level_key, levels_of
-from sureness.tables.names import name_key, names_patient
+from sureness.tables.names import find_column, name_key, names_patient
 from sureness.tables.rows import Rows
 from sureness.tables.suspects import auc
 from sureness.wording import listed
@@ -74,7 +74,7 @@ def is_patient_column(values: pd.Series) -> bool:
     return bool(n_levels >= enough)
 
 
-def named_units(rows: Rows, group: pd.Series | None, pair: pd.Series | None) -> list[Codes]:
+def _stated_links(rows: Rows, group: pd.Series | None, pair: pd.Series | None) -> list[Codes]:
     """The links that the user or `extract` stated, among the rows that are kept."""
     links = [codes_of(given[rows.kept]) for given in (group, pair) if given is not None]
     if group is not None and (links[0] < 0).any():
@@ -88,8 +88,8 @@ def named_units(rows: Rows, group: pd.Series | None, pair: pd.Series | None) -> 
             f"{pair.name} {levels_of(pair[rows.kept])[split][0]} belongs to more than one "
             "patient. Give each pair a value of its own across the whole table."
         )
-    if UNIT_COLUMN in rows.table:
-        links.append(codes_of(rows.table[UNIT_COLUMN][rows.kept], exact=True))
+    if stated := find_column(rows.table, UNIT_COLUMN):
+        links.append(codes_of(rows.table[stated][rows.kept], exact=True))
     return links
 
 
@@ -108,14 +108,15 @@ def find_units(
     no given part and are not excluded. Any of them may be the patient.
     """
     ids, others = rows.ids[rows.kept], [rows.table[name][rows.kept] for name in names]
-    named = connect(links := named_units(rows, group, pair), len(ids))
+    named = connect(links := _stated_links(rows, group, pair), len(ids))
     if rows.id_values is not None:
         own = rows.id_values[rows.kept]
         remedy = "these are different patients, name a unique column with --id"
         _refuse_split(rows, own, _split(codes_of(own, exact=True), named), otherwise=remedy)
         if (codes_of(own) < 0).any():
             others.append(own)
-    ours = UNIT_COLUMN in rows.table  # whose column "patient" may hold ids such as ab and AB
+    # The column "patient" that `extract` adds holds ids, of which ab and AB are two.
+    ours = find_column(rows.table, UNIT_COLUMN) is not None
     for column in filter(is_patient_column, others):
         _refuse_split(rows, column, _split(codes_of(column, exact=ours), named))
     others = [column for column in others if not (ours and column.name == "patient")]
