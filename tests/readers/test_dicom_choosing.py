@@ -1,8 +1,10 @@
 """Finding the dynamic series among all else that an exam holds."""
 
+import re
 import shutil
 from dataclasses import replace
 
+import highdicom
 import numpy as np
 import pytest
 from pydicom import dcmread
@@ -10,6 +12,7 @@ from pydicom.fileset import FileSet
 from pydicom.uid import generate_uid
 
 from sureness import InputError, inspect_study, read_study
+from sureness.readers.discovery import find_study_paths
 from tests.readers.checks import assert_same
 from tests.readers.writers import (
     LAYOUTS,
@@ -242,6 +245,61 @@ def test_a_frame_saved_again_under_another_number_is_refused(tmp_path):
     write_dicom(replace(STUDY, start_times=[0]), tmp_path, series=9)
     with pytest.raises(InputError, match="same image in series 2 and 9"):
         read_study(tmp_path)
+
+
+@pytest.mark.parametrize("layout", ["series-a-frame", "pre-and-dynamic"])
+@pytest.mark.parametrize("clock", ["AcquisitionTime", None])
+@pytest.mark.parametrize("posts", ["POST", "POST (for sub)"])
+def test_a_word_of_the_description_removes_no_frame(posts, clock, layout, tmp_path):
+    slices = classic_slices(STUDY, layout, clock=clock, SeriesDescription=posts)
+    for item in slices[:DEPTH]:
+        item.SeriesDescription = "AX T1 PRE (for sub)"
+    assert_same(read_study(save(slices, tmp_path)), STUDY, timed=bool(clock))
+
+
+def test_subtractions_that_only_a_description_marks_are_left_out_with_a_note(tmp_path):
+    subtractions = classic_slices(OTHER, series=20, SeriesDescription="dynamic_SUB")[-DEPTH:]
+    study = read_study(write_dicom(STUDY, save(subtractions, tmp_path)))
+    assert_same(study, STUDY)
+    assert study.notes[-1] == "Left out: series 23, on this grid but described as a subtraction."
+
+
+@pytest.mark.parametrize("clock", ["AcquisitionTime", "ContentTime"])
+@pytest.mark.parametrize("delay_s", [0, 4])
+@pytest.mark.parametrize("number", [lambda f, c: 5 + 2 * f + c, lambda f, c: 500 + f + 39_505 * c])
+def test_two_reconstructions_are_refused_with_advice_that_works(number, delay_s, clock, tmp_path):
+    for copy, images in enumerate([STUDY, OTHER]):
+        slices = classic_slices(
+            images, clock="ContentTime", series=0, start_s=36_000 + copy * delay_s
+        )
+        for item, stamped in zip(slices, classic_slices(images, clock=clock), strict=True):
+            item.SeriesNumber = number(item.SeriesNumber, copy)
+            item.AcquisitionTime = stamped.AcquisitionTime
+        save(slices, tmp_path)
+    with pytest.raises(InputError, match="reconstructions of one frame") as refusal:
+        read_study(tmp_path)
+    advised = re.search(r"`series`: (.*), or (.*)\.", str(refusal.value)).groups()
+    for series, images in zip(advised, [STUDY, OTHER], strict=True):
+        assert_same(read_study(tmp_path, series=series.split()), images)
+
+
+@pytest.mark.parametrize("layout", ["series-a-frame", "one-series", "pre-and-dynamic"])
+def test_a_study_uid_for_each_volume(layout, tmp_path):
+    slices = classic_slices(STUDY, layout)
+    for place, item in enumerate(slices):
+        item.StudyInstanceUID = f"2.25.9.{place // DEPTH}"
+    assert_same(read_study(save(slices, tmp_path)), STUDY)
+    (found,) = find_study_paths(tmp_path)
+    assert_same(read_study(found), STUDY)
+
+
+def test_legacy_converted_enhanced(tmp_path):
+    dates = dict.fromkeys(("ContentDate", "AcquisitionDate", "SeriesDate"), "20000101")
+    slices = classic_slices(STUDY, "one-series", WindowCenter=1, WindowWidth=2, **dates)
+    save(slices, tmp_path / "classic")
+    converted = highdicom.legacy.LegacyConvertedEnhancedMRImage(slices, "2.25.7", 7, "2.25.8", 1)
+    converted.save_as(tmp_path / "converted.dcm")
+    assert_same(read_study(tmp_path / "converted.dcm"), STUDY)
 
 
 def test_inspection_explains_a_refusal_and_cannot_steer_the_terminal(tmp_path):

@@ -121,6 +121,40 @@ def test_philips_series_are_brought_to_one_scale(encode, syntax, tmp_path):
     assert_same(study, replace(STUDY, signal=STUDY.signal * 4))
 
 
+@pytest.mark.parametrize("layout", ["classic", "enhanced"])
+def test_philips_private_block_may_be_at_any_offset(layout, tmp_path):
+    slices = philips_slices(lambda scale: ("FL", scale))
+    for item in slices:
+        item.add_new(0x2005_0013, "LO", item[0x2005_0010].value)
+        item.add_new(0x2005_130E, "FL", item[0x2005_100E].value)
+        item[0x2005_0010].value, item[0x2005_100E].value = "Philips MR Imaging DD 005", 7.0
+    if layout == "enhanced":
+        slices = enhanced_files(slices)
+        for file in slices:
+            private = file.group_dataset(0x2005)
+            file.remove_private_tags()
+            for groups in file.PerFrameFunctionalGroupsSequence:
+                block = groups.private_block(0x2005, "Philips MR Imaging DD 005", create=True)
+                block.add_new(0x0F, "SQ", [private])
+    assert_same(read_study(save(slices, tmp_path)), replace(STUDY, signal=STUDY.signal * 4))
+
+
+HTJ2K = bytes.fromhex(
+    "ff4fff5100294000000000080000000600000000000000000000000800000006000000000000000000010f0101ff"
+    "50000800020000000aff52000c00020001000504044001ff5c00132088909090909090909090909090888888ff64"
+    "001700014f70656e4a50482056657220302e32362e332eff90000a00000000005b0001ff93c00026cff305077400"
+    "0000c0001340001300f4fe020774000af603877400c0001340001300747401827400a5a500423400c0002a600015"
+    "802412e9a042310276002e75a94b5dfac05281beb600ffd9"
+)
+"""6 rows of 8 pixels that count up in steps of 83, as OpenJPH encodes them."""
+
+
+def test_high_throughput_jpeg_2000(tmp_path):
+    slices = classic_slices(STUDY, PixelData=pydicom.encaps.encapsulate([HTJ2K]))
+    study = read_study(save(slices, tmp_path, uid.HTJ2KLossless))
+    assert_array_equal(study.signal[1, :, :, 2].T, 83 * np.arange(48).reshape(6, 8))
+
+
 def test_philips_scale_written_as_text(tmp_path):
     study = read_study(save(philips_slices(lambda scale: ("DS", scale)), tmp_path))
     assert_same(study, replace(STUDY, signal=STUDY.signal * 4))

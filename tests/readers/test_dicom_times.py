@@ -68,6 +68,32 @@ def test_trigger_times_count_from_their_own_run(start, tmp_path):
     assert_same(read_study(save(slices, tmp_path)), STUDY)
 
 
+def test_frames_that_count_from_0_again_are_not_the_baselines_twin(tmp_path):
+    slices = classic_slices(STUDY, clock=None)
+    for frame, item in frames_of(slices)[DEPTH:]:
+        item.TriggerTime = 1000 * (STUDY.start_times[frame] - 90)
+    assert_same(read_study(save(slices, tmp_path)), STUDY, timed=False)
+
+
+@pytest.mark.parametrize("layout", ["one-series", "pre-and-dynamic"])
+def test_philips_own_timer(layout, tmp_path):
+    slices = classic_slices(STUDY, layout, clock=None)
+    for frame, item in frames_of(slices):
+        own_run = layout != "one-series" and frame > 0
+        item.AcquisitionTime = "100130" if own_run else "100000"
+        block = item.private_block(0x2005, "Philips MR Imaging DD 001", create=True)
+        block.add_new(0xA0, "FL", STUDY.start_times[frame] - 90 * own_run)
+    assert_same(read_study(save(slices, tmp_path)), STUDY)
+
+
+def test_a_clock_in_whole_minutes_yields_to_a_finer_one(tmp_path):
+    study = small_study(times=(0, 30, 60, 90))
+    slices = classic_slices(study, clock="ContentTime")
+    for item in slices:
+        item.AcquisitionTime = item.ContentTime[:4]
+    assert_same(read_study(save(slices, tmp_path)), study)
+
+
 def test_two_clocks_that_both_advance_are_not_added(tmp_path):
     slices = classic_slices(STUDY)
     for frame, item in frames_of(slices):

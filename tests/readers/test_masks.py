@@ -1,6 +1,7 @@
 """Masks in each format, on their own grids."""
 
 import itertools
+from dataclasses import replace
 
 import highdicom
 import nibabel
@@ -143,6 +144,68 @@ def test_what_is_no_mask_is_refused(voxels, message, write):
         read_mask(write(voxels), GRID)
 
 
+def test_the_lesion_of_a_bit_field_is_segment_0(write, tmp_path):
+    for path in (write(BIT_FIELD), write_seg(tmp_path, [BIT_FIELD / 255], "FRACTIONAL")):
+        with pytest.raises(InputError, match="set `segment` to 0"):
+            read_mask(path, GRID)
+        for segment in (0, "0"):
+            assert_array_equal(read_mask(path, GRID, segment).mask, MASK)
+    with pytest.raises(InputError, match="covers nearly everything"):
+        read_mask(write(MASK), GRID, 0)
+
+
+def write_named_segments(folder, *names):
+    fields = {"Segment0_Name": "@0", "Segment1_Name": "@1", "Segment1_LabelValue": "2"}
+    path = write_nrrd_array(MASK + 2 * SECOND, GRID.affine, folder / "a.seg.nrrd", **fields)
+    for number, name in enumerate(names):
+        path.write_bytes(path.read_bytes().replace(f":=@{number}".encode(), f":={name}".encode()))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("names", "segment"),
+    [
+        (("Gefäß", "Läsion"), "LA\u0308SION"),
+        (("血管", "病灶"), "病灶"),
+        (("血管2", "病灶1"), "2"),
+        (("2", "1"), 2),
+        (("2", "1"), "label 2"),
+        (("2", "1"), "name 1"),
+    ],
+)
+def test_segment_names_in_any_script(names, segment, tmp_path):
+    assert_array_equal(
+        read_mask(write_named_segments(tmp_path, *names), GRID, segment).mask, SECOND
+    )
+
+
+def test_text_that_is_one_segments_name_and_anothers_label_is_refused(tmp_path):
+    with pytest.raises(InputError, match="as `name 2` or `label 2`"):
+        read_mask(write_named_segments(tmp_path, "2", "1"), GRID, "2")
+
+
+@pytest.mark.parametrize("name", ["mask.mha", "mask.mhd", "mask.nhdr"])
+def test_masks_written_by_itk(name, write, tmp_path):
+    sitk.WriteImage(sitk.ReadImage(write(MASK)), tmp_path / name, True)
+    assert_array_equal(read_mask(tmp_path / name, GRID).mask, MASK)
+
+
+@pytest.mark.parametrize("voxels", [MASK, MASK.T])
+@pytest.mark.parametrize("diagonal", [(1, 1, 1, 1), (-1, -1, 1, 1), (0.75, 0.625, 2, 1)])
+def test_a_mask_that_lost_its_position_is_not_placed_by_chance(diagonal, voxels, write):
+    affine = np.diag([0.75, 0.625, 2, 1])
+    affine[:3, 3] = -3, -2, -1
+    with pytest.raises(InputError, match="no position"):
+        read_mask(write(voxels, np.diag(diagonal)), Grid(GRID.shape, affine))
+
+
+def test_where_neither_has_a_position_a_mask_is_taken_voxel_for_voxel(write):
+    sized = Grid(GRID.shape, np.diag([0.75, 0.625, 2, 1]))
+    assert_array_equal(read_mask(write(MASK, np.diag([-1, -1, 1, 1])), sized).mask, MASK)
+    with pytest.raises(InputError, match="the study has none"):
+        read_mask(write(MASK, sized.affine), Grid(GRID.shape, np.eye(4)))
+
+
 def test_an_empty_mask_fails_only_its_lesion(write):
     with pytest.raises(LesionError, match="empty"):
         read_mask(write(MASK * 0), GRID)
@@ -168,9 +231,9 @@ def test_written_masks_read_back_and_are_reproducible(tmp_path):
     assert mask_bytes(read_mask(tmp_path / "a.nii.gz", GRID)) == mask_bytes(lesion)
 
 
-def write_seg(folder, masks, kind="BINARY", **options):
+def write_seg(folder, masks, kind="BINARY", study=STUDY, **options):
     """By highdicom, which omits empty frames."""
-    sources = classic_slices(STUDY)[: GRID.shape[2]]
+    sources = classic_slices(study)[: study.grid.shape[2]]
     save(sources, folder / "sources")
     descriptions = [
         highdicom.seg.SegmentDescription(
@@ -208,6 +271,25 @@ def test_seg_frames_far_apart_stay_one_slice_thick(slices, tmp_path):
     dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices = None
     dataset.save_as(path)
     assert_array_equal(read_mask(path, GRID).mask, mask)
+
+
+@pytest.mark.parametrize("thickness", [4, None])
+def test_a_seg_on_thicker_slices_is_not_read_as_stripes(thickness, tmp_path):
+    thick = Grid(GRID.shape, GRID.affine * [1, 1, 2, 1])
+    mask = MASK * 0
+    mask[3:6, 4:8, 1:4] = 1
+    path = write_seg(tmp_path, [mask], study=replace(STUDY, grid=thick))
+    dataset = pydicom.dcmread(path)
+    measures = dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+    measures.SpacingBetweenSlices, measures.SliceThickness = None, thickness
+    dataset.save_as(path)
+    assert read_mask(path, GRID).volume_mm3 == pytest.approx(36 * thick.voxel_volume_mm3)
+
+
+def test_seg_frames_that_are_not_whole_bytes(tmp_path):
+    study = small_study(shape=(9, 7, 5))
+    mask = np.uint8(study.signal[0] > 600)
+    assert_array_equal(read_mask(write_seg(tmp_path, [mask], study=study), study.grid).mask, mask)
 
 
 @pytest.mark.parametrize("fractions", [MASK / 255, MASK * 0.8 + SECOND * 0.3])

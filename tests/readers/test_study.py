@@ -65,6 +65,13 @@ def test_given_times_replace_the_headers(tmp_path):
     [
         ({"times": [0, 60, 120]}, "3 times were given.*4 frames"),
         ({"times": [0, 60, 60, 120]}, "increase"),
+        ({"times": [0, 1.5, 3, 7.5]}, "must be seconds.*minutes"),
+        ({"times": [0, 22.8, 24.9, 26.9]}, "must be seconds.*minutes"),
+        ({"times": [1058, 1100, 1102, 1104]}, "must be seconds.*hhmm"),
+        ({"times": [0.4271, 0.4278, 0.4285, 0.4292]}, "must be seconds.*days"),
+        ({"times": [0, 6e4, 12e4, 18e4]}, "must be seconds.*milliseconds"),
+        ({"times": [101500, 101630, 101800, 101930]}, "must be seconds.*hhmmss"),
+        ({"frame_files": ["a", "b"]}, "name its frames with `series`"),
         ({"times": "soon"}, "numbers of seconds"),
         ({"pre_contrast": 4}, "from 1 to 3"),
         ({"pre_contrast": 1.5}, "from 1 to 3"),
@@ -77,6 +84,15 @@ def test_given_times_replace_the_headers(tmp_path):
 def test_choices_that_do_not_fit_are_refused(arguments, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read_study(write_dicom(small_study(), tmp_path), **arguments)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [[0, 10, 20], 4 * np.arange(9), [36_000, 37_371, 37_492], 1.7e9 + np.arange(0, 300, 90)],
+)
+def test_seconds_are_taken_on_any_clock_and_at_any_pace(times, tmp_path):
+    path = writers.write_nifti(small_study(times=times), tmp_path / "a.nii")
+    assert_array_equal(read_study(path, times).start_times, times)
 
 
 def test_paths_without_a_study_are_refused(tmp_path):

@@ -1,6 +1,7 @@
-"""NIfTI and NRRD studies."""
+"""NIfTI, NRRD and MetaImage studies."""
 
 import gzip
+import shutil
 from dataclasses import replace
 
 import nibabel
@@ -13,7 +14,8 @@ from scipy.spatial.transform import Rotation
 
 from sureness import Grid, InputError, read_study
 from sureness.readers.discovery import find_study_paths
-from sureness.readers.volumes import read_volumes
+from sureness.readers.paths import study_files
+from sureness.readers.volumes import count_volumes, read_volumes
 from tests.readers import writers
 from tests.readers.checks import assert_same
 from tests.readers.writers import small_study, write_nifti, write_nifti_frames, write_nrrd
@@ -57,12 +59,135 @@ def test_scaling_units_and_extensions_but_never_the_time_step(kind, order, tmp_p
     assert_same(read_study(tmp_path / "a.nii.gz"), expected, timed=False)
 
 
-@pytest.mark.parametrize("name", ["a.nrrd", "a.nii.gz"])
+@pytest.mark.parametrize("name", ["a.nrrd", "a.nhdr", "a.nii.gz", "a.mha", "a.mhd"])
 @pytest.mark.parametrize("join", [sitk.JoinSeries, sitk.Compose], ids=["4D", "vectors"])
-def test_files_written_by_itk(join, name, tmp_path):
+@pytest.mark.parametrize("compressed", [False, True])
+def test_files_written_by_itk(compressed, join, name, tmp_path):
     frames = sorted(write_nifti_frames(STUDY, tmp_path / "frames").iterdir())
-    sitk.WriteImage(join([sitk.ReadImage(frame) for frame in frames]), tmp_path / name)
+    sitk.WriteImage(join([sitk.ReadImage(frame) for frame in frames]), tmp_path / name, compressed)
     assert_same(read_study(tmp_path / name), STUDY, timed=False)
+    assert count_volumes(tmp_path / name) == 4
+    assert study_files(tmp_path / name) == sorted(tmp_path.glob("a.*"))
+
+
+def write_itk_frames(folder, suffix, compressed=False, dtype=sitk.sitkUInt16):
+    for number, frame in enumerate(sorted(write_nifti_frames(STUDY, folder / "nifti").iterdir())):
+        sitk.WriteImage(sitk.ReadImage(frame, dtype), folder / f"t{number}{suffix}", compressed)
+    shutil.rmtree(folder / "nifti")
+    return folder
+
+
+@pytest.mark.parametrize("suffix", [".mha", ".mhd", ".nhdr"])
+@pytest.mark.parametrize("dtype", [sitk.sitkInt16, sitk.sitkInt64, sitk.sitkFloat32])
+def test_a_folder_of_itk_frames(dtype, suffix, tmp_path):
+    assert_same(read_study(write_itk_frames(tmp_path, suffix, dtype=dtype)), STUDY, timed=False)
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_metaimage_cut_anywhere_is_refused(compressed, tmp_path):
+    path = write_itk_frames(tmp_path, ".mha", compressed) / "t1.mha"
+    whole = path.read_bytes()
+    for length in [*range(0, len(whole), 41), len(whole) - 1]:
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError, match=r"t1.mha is (cut short|a header)"):
+            read_study(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", [".mhd", ".nhdr"])
+def test_a_header_without_its_voxels_is_refused(suffix, tmp_path):
+    (write_itk_frames(tmp_path, suffix) / "t2.raw").unlink()
+    with pytest.raises(InputError, match=f"t2{suffix} is a header"):
+        read_study(tmp_path)
+
+
+def test_a_big_endian_metaimage_behind_another_header(tmp_path):
+    (tmp_path / "a.img").write_bytes(b"other header" + STUDY.signal[0].astype(">i2").tobytes("F"))
+    (tmp_path / "a.mhd").write_text(
+        "NDims = 3\nDimSize = 8 6 5\nElementSize = 0.5 0.6 2\nPosition = 1 2 3\nHeaderSize = -1\n"
+        "ElementByteOrderMSB = True\nElementType = MET_SHORT\nElementDataFile = a.img\n"
+    )
+    volumes, image = read_volumes(tmp_path / "a.mhd"), sitk.ReadImage(tmp_path / "a.mhd")
+    assert_array_equal(volumes.stored[0], sitk.GetArrayFromImage(image).T)
+    corner = volumes.grid.to_ras([7, 5, 4]) * [-1, -1, 1]
+    assert_allclose(corner, image.TransformIndexToPhysicalPoint((7, 5, 4)))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"scl_slope": 1, "scl_inter": np.nan},
+        {"scl_slope": 0, "scl_inter": 5},
+        {
+            "sform_code": 0,
+            "qform_code": 1,
+            "quatern_b": 0,
+            "quatern_c": 0.7072,
+            "quatern_d": 0.7072,
+        },
+    ],
+)
+def test_nifti_headers_as_other_programs_write_them(fields, tmp_path):
+    content = write_nifti(STUDY, tmp_path / "a.nii").read_bytes()
+    header = nibabel.Nifti1Header(content[:348], check=False)
+    for name, value in fields.items():
+        header[name] = value
+    (tmp_path / "a.nii").write_bytes(header.binaryblock + content[348:])
+    study = read_study(tmp_path / "a.nii")
+    assert_array_equal(study.signal[:], STUDY.signal)
+    if "quatern_b" in fields:  # half a turn about the diagonal of j and k
+        turn = [[-1, 0, 0], [0, 0, 1], [0, 1, 0]]
+        assert_allclose(study.affine[:3, :3], turn * STUDY.grid.spacing_mm, atol=1e-3)
+
+
+def test_nrrd_in_centimetres_and_with_a_key_that_repeats_a_field(tmp_path):
+    affine = np.diag([0.1, 0.1, 0.1, 1]) @ STUDY.affine
+    fields = {"space units": ["cm"] * 3, "spacf": "LPS"}
+    path = writers.write_nrrd_array(STUDY.signal, affine, tmp_path / "a.nrrd", **fields)
+    path.write_bytes(path.read_bytes().replace(b"spacf:=", b"space:="))
+    assert_same(read_study(path), STUDY, timed=False)
+    path.write_bytes(path.read_bytes().replace(b'"cm"', b'"ft"'))
+    with pytest.raises(InputError, match="unknown 'space units'"):
+        read_study(path)
+
+
+@pytest.mark.parametrize(
+    ("labels", "units", "timed"),
+    [
+        ("5000.0,95000.0,155000.0,220000.0", "ms", True),
+        ("0,90,150,215", "s", True),
+        ("0,1,2,3", "ms", False),
+        ("0,90,150,215", "deg", False),
+        ("0,90000", "ms", False),
+    ],
+)
+def test_slicer_frame_labels_are_times_only_if_they_can_be(labels, units, timed, tmp_path):
+    fields = {"MultiVolume.FrameLabels": labels, "MultiVolume.FrameIdentifyingDICOMTagUnits": units}
+    path = writers.write_nrrd_array(STUDY.signal, STUDY.affine, tmp_path / "a.nrrd", **fields)
+    assert_same(read_study(path), STUDY, timed=timed)
+
+
+@pytest.mark.parametrize("measure", [np.max, np.mean, lambda frame: frame.max() / 255])
+def test_frames_normalised_one_by_one_are_refused(measure, tmp_path):
+    signal = STUDY.signal + np.random.default_rng(0).random(STUDY.signal.shape)
+    each = replace(STUDY, signal=np.array([frame / measure(frame) for frame in signal]))
+    with pytest.raises(InputError, match="normalised one by one"):
+        read_study(write_nifti(each, tmp_path / "a.nii"))
+    together = replace(STUDY, signal=np.minimum(signal / 900, 1))
+    assert_same(
+        read_study(write_nifti(together, tmp_path / "b.nii")), together, timed=False, rtol=1e-6
+    )
+
+
+def test_a_voxel_size_replaces_only_a_placeholder(tmp_path):
+    bare = write_nifti(replace(STUDY, grid=Grid(STUDY.grid.shape, np.eye(4))), tmp_path / "a.nii")
+    assert "placeholder" in read_study(bare).notes[0]
+    sized = read_study(bare, voxel_size_mm=[0.75, 0.625, 2])
+    assert (sized.grid.spacing_mm.tolist(), sized.notes) == ([0.75, 0.625, 2], ())
+    placed = write_nifti(STUDY, tmp_path / "b.nii")
+    assert_same(read_study(placed, voxel_size_mm=[0.75, 0.62, 2]), STUDY, timed=False)
+    for size, message in (([1, 1, 1], "of its own"), ([1, 1], "three"), ([0, 1, 1], "three")):
+        with pytest.raises(InputError, match=message):
+            read_study(placed, voxel_size_mm=size)
 
 
 @pytest.mark.parametrize("space", ["RAS", "right-anterior-superior"])
@@ -70,47 +195,6 @@ def test_nrrd_in_ras(space, tmp_path):
     flipped = np.diag([-1, -1, 1, 1]) @ STUDY.affine
     path = writers.write_nrrd_array(STUDY.signal, flipped, tmp_path / "a.nrrd", space=space)
     assert_same(read_study(path), STUDY, timed=False)
-
-
-@pytest.mark.parametrize(
-    ("frames", "others"),
-    [
-        (["t1", "t2", "t9", "t10"], ["tumour_mask", "sub1"]),
-        (["Pre", "Post_1", "Post_2", "Post_3"], ["Sub_1", "T2", "T1"]),
-        ([f"sub-01_t1_{name}" for name in ("pre", "post1", "post2", "post10")], ["sub-01_seg"]),
-        ([f"CASE_001_000{number}" for number in range(4)], []),
-    ],
-)
-def test_frames_are_picked_and_ordered_by_name(frames, others, tmp_path):
-    study = read_study(write_named(write_named(tmp_path, frames), others))
-    assert_same(study, STUDY, timed=False)
-    assert all(name in study.notes[0] for name in others)
-
-
-def test_a_glob(tmp_path):
-    write_named(write_nifti_frames(STUDY, tmp_path), ["anatomy"])
-    assert_same(read_study(tmp_path / "t*.nii.gz"), STUDY, timed=False)
-
-
-def test_a_pre_contrast_file_beside_a_4d_one(tmp_path):
-    write_nifti(replace(STUDY, signal=STUDY.signal[1:]), tmp_path / "dynamic.nii.gz")
-    assert_same(read_study(write_named(tmp_path, ["pre"])), STUDY, timed=False)
-
-
-@pytest.mark.parametrize(
-    ("name", "voxels", "shift", "message"),
-    [
-        ("t4", STUDY.signal[0], 5, "not on the grid"),
-        ("t4", STUDY.signal[0] * 0, 0, r"Frame 4 \(.*t4.nii.gz\) is blank"),
-        ("tumour", np.uint8(STUDY.signal[0] > 900), 0, "it is a mask"),
-        ("whole", VOXELS, 0, "whole time series"),
-    ],
-)
-def test_files_that_are_no_frames_are_named(name, voxels, shift, message, tmp_path):
-    affine = STUDY.affine + np.outer([shift, 0, 0, 0], [0, 0, 0, 1])
-    write_named(write_nifti_frames(STUDY, tmp_path), [name], [voxels], affine)
-    with pytest.raises(InputError, match=message):
-        read_study(tmp_path)
 
 
 def test_one_frame_and_sheared_axes_are_refused(tmp_path):
@@ -188,3 +272,12 @@ def test_studies_are_found_in_a_folder_of_many(tmp_path):
     ]
     write_named(tmp_path, ["p3_mask", "p10_mask"])
     assert find_study_paths(tmp_path) == expected
+
+
+def test_studies_that_share_a_folder_are_found_as_globs(tmp_path):
+    for patient in ("P1", "P10"):
+        write_named(tmp_path, [f"{patient}_000{number}" for number in range(4)])
+    paths = find_study_paths(tmp_path)
+    assert len(paths) == 2
+    for path in paths:
+        assert_same(read_study(path), STUDY, timed=False)

@@ -11,11 +11,17 @@ from sureness.errors import InputError
 StrPath = str | os.PathLike[str]
 
 PREAMBLE_BYTES = 132
+VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
+_DETACHED_SUFFIXES = (".raw", ".zraw", ".raw.gz")
+"""Of the voxels that belong to a .nhdr or .mhd header."""
 
 
 def study_files(path: StrPath) -> list[Path]:
     """The files that a file name, folder or glob names, in natural order. None is opened."""
-    return [Path(name) for name in file_names(path)]
+    files = [Path(name) for name in file_names(path)]
+    headers = (file for file in files if file.suffix.lower() in (".nhdr", ".mhd"))
+    detached = (file.with_suffix(suffix) for file in headers for suffix in _DETACHED_SUFFIXES)
+    return list(dict.fromkeys([*files, *filter(Path.is_file, detached)]))
 
 
 def file_names(path: StrPath) -> list[str]:
@@ -67,8 +73,13 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
 
 
 def is_volume(path: StrPath) -> bool:
-    """Whether the name is that of a NIfTI or NRRD file."""
-    return os.fspath(path).lower().endswith((".nii", ".nii.gz", ".nrrd"))
+    """Whether the name is that of a NIfTI, NRRD or MetaImage file."""
+    return os.fspath(path).lower().endswith(VOLUME_SUFFIXES)
+
+
+def without_suffix(volume: Path) -> str:
+    name = volume.as_posix()
+    return next((name[: -len(s)] for s in VOLUME_SUFFIXES if name.lower().endswith(s)), name)
 
 
 def starts_as_dicom(head: bytes) -> bool:
@@ -78,7 +89,7 @@ def starts_as_dicom(head: bytes) -> bool:
 
 
 def is_dicom_file(path: StrPath) -> bool:
-    if is_volume(path):
+    if os.fspath(path).lower().endswith(VOLUME_SUFFIXES + _DETACHED_SUFFIXES):
         return False
     try:
         with Path(path).open("rb") as file:

@@ -1,5 +1,6 @@
 """What the readers of every format share: the user's choices, and their checks."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sureness.dynamics import doubt_about_times
 from sureness.errors import InputError
 from sureness.image import Study
+from sureness.readers.geometry import describe_grid, lacks_size
+from sureness.readers.paths import StrPath
+
+FileList = str | Sequence[StrPath]
+
+DICOM_CLOCK = re.compile(r"([01]\d|2[0-3]|[6-9])[0-5]\d[0-5]\d(\.\d*)?")
+"""hhmmss. A spreadsheet drops the leading zero of a morning's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +28,27 @@ class Choice:
     series: tuple[int, ...] = ()
     kind: str | None = None
     near_ras: ArrayLike | None = None
+    files: tuple[str, ...] = ()
 
     @classmethod
     def of(
-        cls, series: int | Sequence[int] | None, kind: str | None, near_ras: ArrayLike | None
+        cls,
+        series: int | Sequence[int] | None,
+        kind: str | None,
+        near_ras: ArrayLike | None,
+        files: FileList | None,
     ) -> "Choice":
         try:
             numbers = () if series is None else tuple(int(number) for number in np.ravel(series))
         except (TypeError, ValueError) as error:
             raise InputError(f"series must be DICOM series numbers, not {series!r}.") from error
-        return cls(numbers, kind.strip().lower() if kind else None, near_ras)
+        if isinstance(files, str):  # names can hold commas and spaces, so those separate last
+            separator = next((s for s in (r"[;|\n]", ",") if re.search(s, files)), " ")
+            files = list(
+                filter(None, (name.strip(" \r[]'\"") for name in re.split(separator, files)))
+            )
+        names = tuple(map(str, files or ()))
+        return cls(numbers, kind.strip().lower() if kind else None, near_ras, names)
 
 
 class Finding(NamedTuple):
@@ -53,9 +73,11 @@ class Source(ABC):
         series: int | Sequence[int] | None = None,
         kind: str | None = None,
         near_ras: ArrayLike | None = None,
+        frame_files: FileList | None = None,
+        voxel_size_mm: ArrayLike | None = None,
     ) -> Study:
         """The study that these choices pick. `read_study` explains them."""
-        study = self.assemble(Choice.of(series, kind, near_ras))
+        study = _sized(self.assemble(Choice.of(series, kind, near_ras, frame_files)), voxel_size_mm)
         n_frames = study.signal.shape[0]
         if pre_contrast not in range(1, n_frames):
             raise InputError(
@@ -92,7 +114,42 @@ def _checked_times(times: ArrayLike, n_frames: int) -> NDArray[np.float64]:
         )
     if not (np.isfinite(seconds).all() and (np.diff(seconds) > 0).all()):
         raise InputError(f"times must be finite and increase from frame to frame, not {shown}.")
+    doubt = doubt_about_times(seconds)
+    # No clock of one day counts this high in seconds.
+    if seconds[0] >= 86_400 and all(DICOM_CLOCK.fullmatch(f"{value:f}") for value in seconds):
+        doubt = "they look like DICOM's hhmmss"
+    if doubt:
+        raise InputError(
+            f"times are {shown}, and must be seconds: {doubt}. Give seconds, as in 0 60 120. "
+            "A manifest also takes 0 1 2 min, and 10:15:00 10:16:00 10:17:00."
+        )
     return seconds
+
+
+def _sized(study: Study, voxel_size_mm: ArrayLike | None) -> Study:
+    """With the user's voxel size, where the files have only a placeholder."""
+    grid = study.grid
+    if voxel_size_mm is None:
+        doubt = (
+            "The images have no position and voxels of exactly 1 mm, the placeholder geometry of "
+            "a saved array. Unless that is their true size, all lengths and volumes are wrong: "
+            "give `voxel_size_mm`."
+        )
+        return replace(study, notes=(doubt, *study.notes)) if lacks_size(grid) else study
+    try:
+        size = np.array(voxel_size_mm, float).reshape(3)
+    except (TypeError, ValueError):
+        size = np.zeros(3)
+    if not ((size > 0.01) & (size < 100)).all():
+        raise InputError(f"voxel_size_mm is {voxel_size_mm}. Give three lengths, along i, j and k.")
+    if lacks_size(grid):
+        return replace(study, grid=replace(grid, affine=grid.affine * [*size, 1]))
+    if not np.allclose(size, grid.spacing_mm, rtol=0.02):
+        raise InputError(
+            f"voxel_size_mm is {voxel_size_mm}, but the study has {describe_grid(grid)} of its "
+            "own. Give it only for files that have no geometry."
+        )
+    return study
 
 
 def _check_injection(injection_time: float, first: float, first_post: float) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -43,7 +44,7 @@ _BY_PRODUCTS = (
     ("a localiser", r"LOCALIZER", r"locali[sz]er|scout|survey"),
     ("a mosaic", r"MOSAIC", r"(?!)"),
 )
-_MAP = re.compile(r"ser|pe|pei|maps?|ktrans|wash(in|out)?|ttp|adc|mask")
+_MAP = r"ser|pe|pei|maps?|ktrans|wash(in|out)?|ttp|adc|mask"
 _UNSUPPRESSED = re.compile(r"(?<![a-z])(nfs|(non?|w/?o|without)[ _-]?(fs|fat))", re.IGNORECASE)
 
 
@@ -119,14 +120,18 @@ class Acquisition:
 
     @cached_property
     def by_product(self) -> str | None:
-        """What the images are, if they are not the signal itself."""
+        """What ImageType says that the images are, if they are not the signal itself."""
+        typed = (name for name, words, _ in _BY_PRODUCTS if _has(self.image_type, words))
+        return next(typed, None)
+
+    @cached_property
+    def described_as(self) -> str | None:
+        """The by-product that a word of the description suggests, which is weaker evidence."""
         described = re.findall(r"[a-z]+", self.description.lower())
-        for name, in_type, in_description in _BY_PRODUCTS:
-            if any(re.fullmatch(in_type, word) for word in self.image_type) or any(
-                re.fullmatch(in_description, word) for word in described
-            ):
-                return name
-        return "a derived map" if self.derived and any(map(_MAP.fullmatch, described)) else None
+        names = [name for name, _, words in _BY_PRODUCTS if _has(described, words)]
+        if self.derived and _has(described, _MAP):
+            names.append("a derived map")
+        return next(iter(names), None)
 
     @property
     def derived(self) -> bool:
@@ -166,6 +171,10 @@ class Acquisition:
             and self.fat_suppressed == other.fat_suppressed
             and (self.spin_echo, self.t1_weighted) == (other.spin_echo, other.t1_weighted)
         )
+
+
+def _has(words: Iterable[str], pattern: str) -> bool:
+    return any(re.fullmatch(pattern, word) for word in words)
 
 
 def differ(first: float, second: float) -> bool:

@@ -3,19 +3,28 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sureness import limits
 from sureness.errors import InputError
-from sureness.image import LPS_TO_RAS, Study
-from sureness.readers.dicom.clocks import Timing, find_timing, shares_moments
-from sureness.readers.dicom.frames import FrameReader
-from sureness.readers.dicom.slices import Slice
+from sureness.image import LPS_TO_RAS, Box, Study
+from sureness.readers.dicom import tags
+from sureness.readers.dicom.clocks import (
+    FrameOrder,
+    find_order,
+    shares_moments,
+    simultaneous_series,
+)
+from sureness.readers.dicom.pixels import Pixels
+from sureness.readers.dicom.slices import STAMP_TAGS, Slice
 from sureness.readers.dicom.stacks import Stack
-from sureness.readers.signal import LazySignal
+from sureness.readers.signal import CACHE_BYTES, LazySignal
 
 
 def assemble(stack: Stack, source: object) -> Study:
@@ -34,7 +43,7 @@ def assemble(stack: Stack, source: object) -> Study:
             f"{where} has several images at each position and time, and nothing in their headers "
             "says how they differ. Export each kind, such as water and fat, as its own series."
         )
-    timing = find_timing(stack.repeats)
+    timing = find_order(stack.repeats)
     if timing is None:
         raise InputError(
             f"{where} has {stack.n_frames} images at each position, but no clock, temporal "
@@ -47,12 +56,14 @@ def assemble(stack: Stack, source: object) -> Study:
     ]
     if timing.start_times is None:
         _refuse_copies(frames, where)
+    _refuse_reconstructions(stack, where)
     signal = LazySignal((len(frames), *grid.shape), FrameReader(frames))
     signal.refuse_blank_frames(lambda frame: f"{frames[frame][0].pixels.file} and the rest of it")
     field = acquisition.field_strength_t
+    instance = STAMP_TAGS.index(tags.INSTANCE_NUMBER)
     return Study(
         signal,
-        grid,
+        replace(grid, instance_numbers=tuple(tags.number(s.stamps[instance]) for s in frames[0])),
         timing.start_times,
         field_strength_t=field if field > 0 else None,
         manufacturer=acquisition.manufacturer or None,
@@ -126,7 +137,21 @@ def _refuse_copies(frames: list[list[Slice]], where: str) -> None:
             )
 
 
-def _notes(stack: Stack, timing: Timing) -> Iterator[str]:
+def _refuse_reconstructions(stack: Stack, where: str) -> None:
+    """Scanners can save each frame twice, filtered and not. Nothing says which is wanted."""
+    sets = simultaneous_series(stack.repeats[len(stack.repeats) // 2])
+    if not sets:
+        return
+    single = {one.series_number for one in stack.acquisitions}.difference(*sets)
+    choices = (sorted(single | {numbers[side] for numbers in sets}) for side in (0, -1))
+    raise InputError(
+        f"{where} has series that were acquired at the same time, such as "
+        f"{' and '.join(map(str, sets[0]))}, so they are reconstructions of one frame. Choose one "
+        f"of each with `series`: {', or '.join(' '.join(map(str, c)) for c in choices)}."
+    )
+
+
+def _notes(stack: Stack, timing: FrameOrder) -> Iterator[str]:
     images = f"DICOM {stack.name}" + (f" ({stack.kind})" if stack.kind != "magnitude" else "")
     if timing.start_times is None:
         yield f"{images}, ordered by {timing.basis}: no clock in the headers separates the frames."
@@ -144,3 +169,33 @@ def _notes(stack: Stack, timing: Timing) -> Iterator[str]:
     philips = "PHILIPS" in stack.acquisition.manufacturer.upper()
     if several and philips and not stack.slices[0].philips_scaled:
         yield "Philips' scale slope (2005,100E) is absent, so the series may differ in scale."
+
+
+class FrameReader:
+    """The signal inside a box, from only the slices that it touches.
+
+    Of each header it keeps only where the pixels are and how they are scaled.
+    """
+
+    def __init__(self, frames: list[list[Slice]]) -> None:
+        self._frames = [[(s.pixels, s.slope, s.intercept) for s in frame] for frame in frames]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_frames": self._frames}
+
+    def __call__(self, frame: int, box: Box) -> NDArray[np.float32]:
+        columns, rows, depths = box
+        block = np.empty([side.stop - side.start for side in box[::-1]], np.float32)
+        for image, (pixels, *scale) in zip(block, self._frames[frame][depths], strict=True):
+            if pixels.format.plain:
+                stored = pixels.significant(pixels.read_rows(rows)[:, columns])
+            else:
+                stored = self._decode(pixels)[rows, columns]
+            image[:] = stored if scale == [1, 0] else stored * scale[0] + scale[1]
+        return block.T
+
+    @cached_property
+    def _decode(self) -> Any:
+        layout = self._frames[0][0][0].format
+        slice_bytes = max(1, layout.n_bytes // layout.n_frames)
+        return lru_cache(CACHE_BYTES // slice_bytes)(Pixels.decode)

@@ -26,7 +26,7 @@ def choose(stacks: list[Stack], choice: Choice) -> Verdict:
         own, best = _demerits(stack), min(map(_demerits, rivals))
         if own > best:
             place = next(place for place in range(len(own)) if own[place] > best[place])
-            reasons[stack] = _DEMERITS[place]
+            reasons[stack] = _DEMERITS[place].format(stack.described_as)
     candidates = [stack for stack in fit if stack not in reasons]
     if not candidates:
         return Verdict(None, reasons, _nothing_fits(reasons))
@@ -53,8 +53,11 @@ def describe(stack: Stack) -> str:
 def _unfit(stack: Stack, stacks: list[Stack], choice: Choice) -> str | None:
     if choice.kind and f" {choice.kind} " not in f" {stack.kind} ":
         return "not the kind asked for"
-    if stack.acquisition.by_product and not choice.series:
-        return stack.acquisition.by_product
+    # A description settles it only with other evidence, since a protocol can be called anything.
+    borne_out = stack.acquisition.derived or stack.n_frames < 2 or len(stack.repeats) < 2
+    by_product = stack.acquisition.by_product or (borne_out and stack.described_as)
+    if by_product and not choice.series:
+        return by_product
     if len(stack.repeats) < 2:
         return "a single slice"
     if stack.n_frames < 2:
@@ -67,10 +70,12 @@ def _unfit(stack: Stack, stacks: list[Stack], choice: Choice) -> str | None:
 
 def _is_t1_volume(stack: Stack) -> bool:
     acquisition = stack.acquisition
-    return acquisition.t1_weighted and not acquisition.by_product and len(stack.repeats) > 1
+    by_product = acquisition.by_product or stack.described_as
+    return acquisition.t1_weighted and not by_product and len(stack.repeats) > 1
 
 
 _DEMERITS = (
+    "described as {}",
     "spin echo, where a dynamic series is gradient echo",
     "water or magnitude images are preferred",
     "the original images are preferred",
@@ -81,7 +86,7 @@ def _demerits(stack: Stack) -> tuple[int, ...]:
     acquisition = stack.acquisition
     component = {"water": 0, "magnitude": 0, "in-phase": 1}.get(acquisition.component, 2)
     processed = acquisition.derived or "MOCO" in acquisition.image_type
-    return acquisition.spin_echo, component, processed
+    return bool(stack.described_as), acquisition.spin_echo, component, processed
 
 
 def _nothing_fits(reasons: dict[Stack, str]) -> str:
@@ -123,7 +128,7 @@ def _named_apart(chosen: Stack, choice: Choice) -> str:
 
 
 def is_lookalike(stack: Stack, chosen: Stack) -> bool:
-    """Whether it would be a frame, but for its settings or its coming after the dynamic run."""
+    """Whether it would be a frame, but for its settings, description or late start."""
     return (
         stack.n_frames == 1
         and (stack.kind, stack.acquisition.processing)
@@ -144,7 +149,7 @@ def _stray_frame(chosen: Stack, stacks: list[Stack]) -> str:
             and not (other.exam == ours.exam and is_lookalike(stack, chosen))
             and stack.grid.shape == chosen.grid.shape
             and np.allclose(stack.grid.spacing_mm, chosen.grid.spacing_mm, rtol=0.01)
-            and not other.by_product
+            and not (other.by_product or stack.described_as)
             and (ours.derived or not other.derived)
             and other.same_contrast(ours)
             and abs(other.axes_lps[2] @ ours.axes_lps[2]) > 0.9

@@ -16,9 +16,11 @@ _DAY_S = 86_400
 _SHORTEST_FRAME_S = 0.5
 _SHORTEST_VOLUME_S = 3.0
 """No breast volume is acquired faster, so closer stamps may only tell when files were written."""
+_LONGEST_DELAY_S = 10.0
+"""Between the stamps of two reconstructions of one acquisition."""
 
 
-class Timing(NamedTuple):
+class FrameOrder(NamedTuple):
     order: NDArray[np.intp]
     """(position, frame): which repeat at that position belongs to that frame."""
     start_times: NDArray[np.float64] | None
@@ -27,7 +29,7 @@ class Timing(NamedTuple):
     """Each frame's own number for itself, or NaN."""
 
 
-def find_timing(repeats: list[list[Slice]]) -> Timing | None:
+def find_order(repeats: list[list[Slice]]) -> FrameOrder | None:
     """From the first clock that separates the frames, or else from their numbering."""
     stamps = _Stamps(repeats)
     for name, seconds in stamps.clocks():
@@ -35,12 +37,12 @@ def find_timing(repeats: list[list[Slice]]) -> Timing | None:
         times = np.take_along_axis(seconds, order, axis=1)
         if _separates(times) and stamps.agree_with(order):
             starts = times.min(axis=0)
-            return stamps.timing(order, np.round(starts - starts[0], 6), name)
+            return stamps.frame_order(order, np.round(starts - starts[0], 6), name)
     for name, ranks in stamps.numberings():
         order = np.argsort(ranks, axis=1)
         ranks = np.take_along_axis(ranks, order, axis=1)
         if (np.diff(ranks) > 0).all() and (ranks == ranks[0]).all() and stamps.agree_with(order):
-            return stamps.timing(order, None, name)
+            return stamps.frame_order(order, None, name)
     return None
 
 
@@ -53,6 +55,20 @@ def series_in_order(row: list[Slice]) -> list[int]:
         if (np.diff(np.sort(starts)) > 0).all():
             return numbers[starts.argsort()].tolist()
     return numbers.tolist()
+
+
+def start_of_each_series(slices: list[Slice]) -> dict[int, float] | None:
+    """By series number, on the best clock that advances, if any does."""
+    own = np.array([item.acquisition.series_number for item in slices])
+    for _, (seconds,) in _Stamps([slices]).clocks():
+        if np.ptp(seconds) >= _SHORTEST_FRAME_S:
+            return {int(number): seconds[own == number].min() for number in np.unique(own)}
+    return None
+
+
+def simultaneous_series(row: list[Slice]) -> list[list[int]]:
+    """The sets of series, at one position, that are reconstructions of one acquisition."""
+    return _Stamps([row]).simultaneous_series()
 
 
 def shares_moments(repeats: list[list[Slice]]) -> bool:
@@ -101,6 +117,10 @@ class _Stamps:
         if np.ptp(acquired) > 0:
             yield "AcquisitionTime plus TriggerTime", _counted_on(acquired, trigger)
         yield "TriggerTime", self._zero_where_unstamped(trigger)
+        begun = self._table(tags.PHILIPS_DYNAMIC_TIME, tags.single)
+        if np.ptp(acquired) > 0:
+            yield "AcquisitionTime plus Philips' timer (2005,10A0)", _counted_on(acquired, begun)
+        yield "Philips' timer (2005,10A0)", begun
         yield "ContentTime", _if_spaced(self._time_of_day(tags.CONTENT_TIME))
         yield "GE's timer (0021,105E)", self._table(tags.GE_TIMER)
         started = self._time_of_day(tags.SERIES_TIME)
@@ -129,6 +149,34 @@ class _Stamps:
                 return True
         return False
 
+    def simultaneous_series(self) -> list[list[int]]:
+        tables = [*(seconds for _, seconds in self.clocks()), self._time_of_day(tags.CONTENT_TIME)]
+        clocks = [seconds[0] for seconds in tables if np.ptp(seconds) > _LONGEST_DELAY_S]
+        if not clocks:
+            return []
+        order = np.argsort(clocks[0])
+        gaps = np.diff(clocks[0][order])
+        advances = gaps > min(_LONGEST_DELAY_S, 0.1 * gaps.max())
+        moments = np.split(order, np.flatnonzero(advances) + 1)
+        sets = [places for places in moments if len(places) > 1]
+        # GE stamps all frames of a run with its start, or counts from 0 again after the baseline.
+        if len(sets) == 1 and (
+            len(sets[0]) > 2 or len(moments) == 2 or not clocks[0][sets[0]].any()
+        ):
+            return []
+
+        def apart(places: NDArray[np.intp]) -> bool:
+            """A clock can be coarse. A finer one then differs by more than a copy's delay."""
+            least = 0.4 * gaps[advances].min() / (len(places) - 1)
+            finer = (np.diff(np.sort(seconds[places])).min() for seconds in clocks)
+            numbered = (np.diff(np.sort(self._temporal[0, places])) > 0).all()
+            return bool(numbered or any(gap > least for gap in finer))
+
+        found = [
+            np.unique(self._series[0, places]).tolist() for places in sets if not apart(places)
+        ]
+        return [numbers for numbers in found if len(numbers) > 1]
+
     def agree_with(self, order: NDArray[np.intp]) -> bool:
         """Each frame is from one series, and within a series follows its temporal positions."""
         series = np.take_along_axis(self._series, order, axis=1)
@@ -136,8 +184,8 @@ class _Stamps:
         backwards = (np.diff(temporal) < 0) & (np.diff(series) == 0)
         return bool((series == series[0]).all() and not backwards.any())
 
-    def timing(self, order: NDArray[np.intp], starts: Table | None, basis: str) -> Timing:
-        return Timing(order, starts, basis, self._temporal[0, order[0]])
+    def frame_order(self, order: NDArray[np.intp], starts: Table | None, basis: str) -> FrameOrder:
+        return FrameOrder(order, starts, basis, self._temporal[0, order[0]])
 
     def _table(self, tag: int, convert: Callable[[bytes | None], float] = tags.number) -> Table:
         converted = {raw: convert(raw) for raw in set(self._raw[tag])}

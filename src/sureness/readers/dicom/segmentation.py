@@ -23,10 +23,13 @@ from sureness.readers.paths import damaged
 from sureness.readers.segments import Segment, bit_field, covers_all
 
 
-def dicom_segments(path: Path, study_grid: Grid) -> list[Segment]:
+def dicom_segments(path: Path, study_grid: Grid, zero: bool = False) -> list[Segment]:
+    """With `zero`, the one segment is the voxels that the frames leave at 0."""
     with _naming_damage(path):
         dataset = pydicom.dcmread(path, force=True)
         _check(dataset, study_grid, path)
+        if zero:
+            return [Segment(0, "", partial(_read, dataset, 0, study_grid, path))]
         return [
             Segment(
                 item.SegmentNumber,
@@ -75,6 +78,7 @@ def _read(
             index: groups
             for index, groups in enumerate(dataset.PerFrameFunctionalGroupsSequence)
             if label_map
+            or number == 0
             or _group(dataset, groups, "SegmentIdentification").ReferencedSegmentNumber == number
         }
         if not frames:
@@ -82,9 +86,22 @@ def _read(
         grid, depths = _place_frames(dataset, list(frames.values()), study_grid, path)
         stored = np.zeros(grid.shape, np.uint8, order="F")
         for index, depth in zip(frames, depths, strict=True):
-            image = pixel_array(dataset, index=index).T
-            stored[:, :, depth] |= image == number if label_map else image
+            image = _frame(dataset, index).T
+            if label_map:
+                image = image == number if number else image != 0
+            stored[:, :, depth] |= image
+        if number == 0:
+            return (stored == 0) & np.isin(np.arange(grid.shape[2]), depths), grid
         return _occupied(stored, grid, dataset.get("MaximumFractionalValue", 1), path), grid
+
+
+def _frame(dataset: Any, index: int) -> NDArray[Any]:
+    """One-bit frames follow each other without padding, and pydicom cannot start within a byte."""
+    n_pixels = dataset.Rows * dataset.Columns
+    if dataset.BitsAllocated == 1 and n_pixels % 8 and dataset.get("NumberOfFrames", 1) > 1:
+        limits.VOXELS.check(n_pixels * dataset.NumberOfFrames, dataset.filename)
+        return dataset.pixel_array[index]
+    return pixel_array(dataset, index=index)
 
 
 def _occupied(stored: NDArray[np.uint8], grid: Grid, full: int, path: Path) -> NDArray[np.bool_]:
@@ -115,9 +132,8 @@ def _place_frames(
     positions_ras = np.array(positions, float) * LPS_TO_RAS
     depths = positions_ras @ normal
     measures = _group(dataset, frames[0], "PixelMeasures")
-    step = _step_mm(
-        depths - depths.min(), measures, np.abs(normal @ study_grid.affine[:3, :3]).max()
-    )
+    study_step = np.abs(normal @ study_grid.affine[:3, :3]).max()
+    step = _step_mm(depths - depths.min(), measures, study_step)
 
     row_step, column_step = map(float, measures.PixelSpacing)
     affine = np.eye(4)
@@ -135,8 +151,13 @@ def _place_frames(
 def _step_mm(depths: NDArray[np.float64], measures: Any, study_step: float) -> float:
     """The declared step, else the study's, else the least gap: the first that all frames fit."""
     gaps = np.diff(np.sort(depths))
-    least = gaps[gaps > SAME_PLACE_MM].min(initial=math.inf)
-    for step in (abs(float(measures.get("SpacingBetweenSlices") or 0)), study_step):
+    gaps = gaps[gaps > SAME_PLACE_MM]
+    least = gaps.min(initial=math.inf)
+    thickness = float(measures.get("SliceThickness") or math.inf)
+    # Frames that mostly touch, by their own thickness, were drawn on slices that far apart.
+    touching = thickness > 0.9 * least and 2 * np.sum(gaps < 1.1 * least) > len(gaps)
+    declared = abs(float(measures.get("SpacingBetweenSlices") or 0))
+    for step in (declared, 0 if touching else study_step):
         if step > 0 and np.abs(depths / step - np.round(depths / step)).max() < 0.1:
             return step
     return float(depths.max() / round(depths.max() / least))

@@ -1,9 +1,9 @@
 """From files to slices, each with its place, clocks and scaling."""
 
 import math
-import struct
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,19 +20,18 @@ from sureness.readers.paths import PREAMBLE_BYTES, is_volume
 
 _MR_IMAGE_CLASSES = {f"1.2.840.10008.5.1.4.1.1.4{variant}" for variant in ("", ".1", ".4")}
 
+STAMP_TAGS = (
+    *(tags.FRAME_DATETIME, tags.ACQUISITION_DATETIME, tags.ACQUISITION_TIME, tags.TRIGGER_TIME),
+    *(tags.GE_TIMER, tags.PHILIPS_DYNAMIC_TIME, tags.CONTENT_TIME, tags.SERIES_TIME),
+    *(tags.TEMPORAL_INDEX, tags.TEMPORAL_POSITION, tags.ACQUISITION_NUMBER, tags.INSTANCE_NUMBER),
+)
+
 # Dimensions of an enhanced file that do not make another kind of image: stack, place in the
 # stack, trigger delay, time offset, acquisition number and reference time, beside those we read.
 _SPACE_AND_TIME = {
     *(0x0020_9056, 0x0020_9057, 0x0020_9153, 0x0020_930D, 0x0020_9156, 0x0018_9151),
-    *(tags.POSITION, tags.ORIENTATION, tags.TEMPORAL_INDEX, tags.TEMPORAL_POSITION),
-    *(tags.FRAME_DATETIME, tags.TRIGGER_TIME, tags.ACQUISITION_TIME, tags.ACQUISITION_NUMBER),
+    *(tags.POSITION, tags.ORIENTATION, *STAMP_TAGS),
 }
-
-STAMP_TAGS = (
-    *(tags.FRAME_DATETIME, tags.ACQUISITION_DATETIME, tags.ACQUISITION_TIME, tags.TRIGGER_TIME),
-    *(tags.GE_TIMER, tags.CONTENT_TIME, tags.SERIES_TIME, tags.TEMPORAL_INDEX),
-    *(tags.TEMPORAL_POSITION, tags.ACQUISITION_NUMBER, tags.INSTANCE_NUMBER),
-)
 
 
 class Slice(NamedTuple):
@@ -79,9 +78,11 @@ class Contents:
             else:
                 self._add(name, header)
                 limits.DICOM_IMAGES.check(len(self.slices), source)
+        if len({one.exam for one in self._acquisitions.values()}) > 1:
+            self.slices = _with_exams_joined(self.slices)
 
     def _add(self, name: str, header: Header) -> None:
-        values = header.values
+        values = tags.with_private_tags_in_place(header.values)
         if reason := _why_not_an_image(header):
             self._leave_out(values, reason)
             return
@@ -130,6 +131,21 @@ class Contents:
         return Slice(acquisition, position, pixels, slope, intercept, bool(scale), stamps)
 
 
+def _with_exams_joined(slices: list[Slice]) -> list[Slice]:
+    """Siemens XA can export each volume under a study UID of its own.
+
+    A lone volume is no exam. Those of one day and frame of reference are one.
+    """
+    repeats = Counter((s.acquisition.exam, s.acquisition.component, s.position_lps) for s in slices)
+    whole = {exam for (exam, *_), count in repeats.items() if count > 1}
+    joined = {
+        one: replace(one, exam=(one.frame_of_reference or one.series_uid, one.exam[1]))
+        for one in {item.acquisition for item in slices}
+        if one.exam not in whole
+    }
+    return [s._replace(acquisition=joined.get(s.acquisition, s.acquisition)) for s in slices]
+
+
 def _why_not_an_image(header: Header) -> str | None:
     get = header.values.get
     sop_class = tags.text(get(tags.SOP_CLASS) or get(tags.MEDIA_CLASS))
@@ -144,15 +160,7 @@ def _why_not_an_image(header: Header) -> str | None:
 
 
 def _philips_scale_slope(values: Values) -> float | None:
-    raw = values.get(tags.PHILIPS_SCALE_SLOPE)
-    if raw is None:
-        return None
-    maker = values.get(tags.PHILIPS_CREATOR, b"") + values.get(tags.MANUFACTURER, b"")
-    if b"PHILIPS" not in maker.upper():
-        return None
-    # It is a binary float, whatever VR an archive gave it, unless a tool rewrote it as text.
-    written_out = len(raw) != 4 or not raw.strip(b"0123456789. ")
-    scale = tags.number(raw) if written_out else struct.unpack("<f", raw)[0]
+    scale = tags.single(values.get(tags.PHILIPS_SCALE_SLOPE))
     return scale if 0 < scale < math.inf else None
 
 
@@ -189,7 +197,13 @@ def _flatten(groups: Any) -> Values:
     for group in sorted(groups, key=lambda group: not group.tag.is_private):
         if group.VR == "SQ" and group.value:
             item = group.value[0]
+            found = {}
             for tag in tags.WANTED.intersection(map(int, item.keys())):
-                if isinstance(raw := item.get_item(tag).value, bytes) and raw:
-                    values[tag] = raw
+                raw = item.get_item(tag).value
+                # pydicom decodes a private creator as soon as it meets an element of its block.
+                raw = raw.encode("latin-1", "replace") if isinstance(raw, str) else raw
+                if isinstance(raw, bytes) and raw:
+                    found[tag] = raw
+            placed = tags.with_private_tags_in_place(found)
+            values |= {tag: raw for tag, raw in placed.items() if raw}
     return values

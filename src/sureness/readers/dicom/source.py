@@ -22,6 +22,8 @@ class DicomSource(Source):
         self._studies: dict[Stack, Study] = {}
 
     def assemble(self, choice: Choice) -> Study:
+        if choice.files:
+            raise InputError(f"{self._path} is DICOM: name its frames with `series`, not by file.")
         verdict = self._verdict(choice)
         self._refuse_damage(verdict.chosen, choice)
         present = sorted({series.acquisition.series_number for series in self._series})
@@ -83,7 +85,12 @@ def _findings(stack: Stack, reason: str) -> list[Finding]:
 
 def _passed_over(chosen: Stack, verdict: Verdict) -> tuple[str, ...]:
     return tuple(
-        f"Left out: {stack.name}, on this grid but with other settings or after the dynamic run."
+        f"Left out: {stack.name}, on this grid but "
+        + (
+            f"described as {stack.described_as}."
+            if stack.described_as
+            else "with other settings or after the dynamic run."
+        )
         for stack in verdict.reasons
         if is_lookalike(stack, chosen)
     )

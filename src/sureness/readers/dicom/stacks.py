@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sureness.image import LPS_TO_RAS, Grid
+from sureness.image import LPS_TO_RAS
 from sureness.readers.dicom.acquisition import Acquisition, differ
-from sureness.readers.dicom.clocks import series_in_order
+from sureness.readers.dicom.clocks import series_in_order, start_of_each_series
 from sureness.readers.dicom.slices import Slice
 from sureness.readers.geometry import DicomGrid, digest
 
@@ -33,6 +33,10 @@ class Series(NamedTuple):
     slices: list[Slice]
     positions_lps: NDArray[np.float64]
     """Each distinct position."""
+
+    @property
+    def n_frames(self) -> int:
+        return round(len(self.slices) / len(self.positions_lps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +63,12 @@ class Stack:
         return f"series {' '.join(numbers)}"
 
     @cached_property
+    def described_as(self) -> str | None:
+        """The by-product that every one of its descriptions names."""
+        named = {one.described_as for one in self.acquisitions}
+        return named.pop() if len(named) == 1 else None
+
+    @cached_property
     def n_frames(self) -> int:
         return max(map(len, self.repeats))
 
@@ -72,7 +82,7 @@ class Stack:
         return np.array(list(places))
 
     @cached_property
-    def grid(self) -> Grid:
+    def grid(self) -> DicomGrid:
         """The step comes from the positions: SliceThickness is often something else."""
         axes = self.acquisition.axes_lps
         depths = self.positions_lps @ axes[2]
@@ -147,10 +157,43 @@ def gather_stacks(series: list[Series], *, chosen_by_user: bool) -> list[Stack]:
         )
 
     fullest_first = sorted(series, key=lambda one: -len(one.positions_lps))
-    stacks = [stack for group in _cluster(fullest_first, continues) for stack in _slabs(group)]
+    groups = _cluster(fullest_first, continues)
+    if not chosen_by_user:
+        groups = [part for group in groups for part in _parted_by_description(group)]
+    stacks = [stack for group in groups for stack in _slabs(group)]
     if not chosen_by_user:
         stacks = [run for stack in stacks for run in _runs(stack)]
     return sorted(stacks, key=lambda stack: stack.acquisitions[0].series_number)
+
+
+def _parted_by_description(group: list[Series]) -> list[list[Series]]:
+    """Series that are described as by-products leave the rest, unless the clock says otherwise.
+
+    A by-product has the time of a frame, or a later one. `PRE (for sub)` has a time of its own.
+    """
+    plain = [one for one in group if not one.acquisition.described_as]
+    if len(plain) in (0, len(group)):
+        return _cluster(
+            group, lambda a, b: a.acquisition.described_as == b.acquisition.described_as
+        )
+    starts = start_of_each_series([item for one in group for item in one.slices])
+    n_frames = sum(one.n_frames for one in plain)
+
+    def is_frame(series: Series) -> bool:
+        number = series.acquisition.series_number
+        others = [one.acquisition.series_number for one in plain]
+        if series.acquisition.derived or (series.n_frames > 1 and n_frames > 1):
+            return False
+        if 2 * len(series.positions_lps) < len(plain[0].positions_lps):
+            return False
+        if starts is None:
+            return number < min(others)
+        own, theirs = starts[number], [starts[other] for other in others]
+        return own not in theirs and (own < max(theirs) or n_frames == 1)
+
+    frames = [one for one in group if not one.acquisition.described_as or is_frame(one)]
+    rest = [one for one in group if not any(one is frame for frame in frames)]
+    return [frames, *(_parted_by_description(rest) if rest else [])]
 
 
 def _runs(stack: Stack) -> Iterator[Stack]:

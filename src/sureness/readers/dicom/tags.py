@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 from functools import lru_cache
 from typing import Any
 
@@ -56,16 +57,51 @@ SIGNED = 0x0028_0103
 RESCALE_INTERCEPT = 0x0028_1052
 RESCALE_SLOPE = 0x0028_1053
 GE_COMPONENT = 0x0043_102F
-PHILIPS_CREATOR = 0x2005_0010
 PHILIPS_SCALE_SLOPE = 0x2005_100E
+PHILIPS_DYNAMIC_TIME = 0x2005_10A0
 SHARED_GROUPS = 0x5200_9229
 FRAME_GROUPS = 0x5200_9230
 
-WANTED = frozenset(tag for name, tag in list(globals().items()) if name.isupper())
+_NAMED = frozenset(tag for name, tag in list(globals().items()) if name.isupper())
+
+# A private tag is written above as in block 10, but its owner may reserve any block of the group.
+_OWNERS = {
+    GE_TIMER: b"GEMS_RELA_01",
+    GE_COMPONENT: b"GEMS_PARM_01",
+    PHILIPS_SCALE_SLOPE: b"PHILIPS MR IMAGING DD 001",
+    PHILIPS_DYNAMIC_TIME: b"PHILIPS MR IMAGING DD 001",
+}
+_BLOCKS = range(0x10, 0x100)
+_CREATORS = frozenset(tag & 0xFFFF_0000 | block for tag in _OWNERS for block in _BLOCKS)
+
+WANTED = _NAMED | _CREATORS | {tag & ~0xFF00 | block << 8 for tag in _OWNERS for block in _BLOCKS}
 SEQUENCES = frozenset({DIMENSIONS, SHARED_GROUPS, FRAME_GROUPS})
 
 # Old files write 10:25:51, and tools that take the time for a number drop its leading zero.
 _TIME = re.compile(r"([01]?\d|2[0-3]):?([0-5]\d)(?::?([0-6]\d(?:\.\d*)?))?(?![\d:])")
+
+
+def with_private_tags_in_place(values: Values) -> Values:
+    """Each from the block that its owner reserved, or from block 10 if no one claims that."""
+    creators = _CREATORS.intersection(values)
+    if creators:
+        for tag, found in _moved(tuple((creator, values[creator]) for creator in creators)):
+            values[tag] = values.get(found)
+    return values
+
+
+@lru_cache(maxsize=256)
+def _moved(creators: tuple[tuple[int, bytes], ...]) -> list[tuple[int, int]]:
+    """Where each private tag is, if not in block 10. Tag 0 stands for nowhere."""
+    blocks = {(tag >> 16, name.strip(b" \0").upper()): tag & 0xFF for tag, name in creators}
+    moved = []
+    for tag, owner in _OWNERS.items():
+        block = blocks.get((tag >> 16, owner))
+        if block is None and tag & 0xFFFF_0000 | 0x10 in dict(creators):
+            moved.append((tag, 0))
+        elif block not in (None, 0x10):
+            moved.append((tag, tag & ~0xFF00 | (block or 0) << 8))
+    return moved
 
 
 def text(raw: bytes | None) -> str:
@@ -88,6 +124,13 @@ def numbers(raw: bytes | None) -> tuple[float, ...]:
 
 def number(raw: bytes | None, default: float = math.nan) -> float:
     return (numbers(raw) or (default,))[0] if raw else default
+
+
+def single(raw: bytes | None) -> float:
+    """A binary float, whatever VR an archive gave it, unless a tool rewrote it as text."""
+    if raw and len(raw) == 4 and raw.strip(b"0123456789. "):
+        return struct.unpack("<f", raw)[0]
+    return number(raw)
 
 
 def integer(raw: bytes | None) -> int:
