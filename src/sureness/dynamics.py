@@ -91,9 +91,9 @@ def check_frame_count(study: Study) -> None:
 def doubt_about_times(start_times: NDArray[np.float64]) -> str | None:
     """Why these cannot be the seconds of a dynamic breast study, if they cannot."""
     steps = np.diff(start_times)
-    # Only an ultrafast series ends within a minute, and it has many frames, 3 s or more apart.
-    if steps.size and steps.sum() < 60 and steps.min() < (3 if steps.size >= 7 else 8):
-        return f"all frames start within {steps.sum():.3g} s, as if in minutes, hhmm or days"
+    # Only an ultrafast series is over in a minute, and it has many frames, 3 s or more apart.
+    if steps.size and steps[1:].sum() < 60 and steps.min() < (3 if steps.size >= 7 else 8):
+        return f"frames start only {steps.min():.2g} s apart, as if in minutes, hhmm or days"
     if steps.sum() > 2 * 3600:
         return f"the frames span {steps.sum() / 3600:.1f} hours, as if in milliseconds or hhmmss"
     return None

@@ -47,6 +47,17 @@ def test_numbers_as_people_type_them(tmp_path):
     assert (case.location.seed_ras, case.frames.injection_time) == ((-1.5, 2, 3), 12.5)
 
 
+@pytest.mark.parametrize("text", ["0.7 0.7 2", "0,7 x 0,7 x 2 mm", "[0.7, 0.7, 2.0]", "0.7x0.7x2"])
+def test_voxel_sizes_as_people_type_them(tmp_path, text):
+    assert read_row(tmp_path, voxel_size_mm=text).frames.voxel_size_mm == (0.7, 0.7, 2)
+
+
+def test_acquisition_times_stand_in_for_times(tmp_path):
+    listed = "[0, 584, 714]"
+    assert read_row(tmp_path, acquisition_times=listed).frames.times == (0, 584, 714)
+    assert read_row(tmp_path, acquisition_times=listed, times="0 60 90").frames.times == (0, 60, 90)
+
+
 def test_a_wall_clock_may_pass_midnight(tmp_path):
     cells = {"times": "23:59:00 00:00:30 00:02:00", "injection_time": "00:00:10"}
     frames = read_row(
@@ -62,6 +73,8 @@ def test_a_wall_clock_may_pass_midnight(tmp_path):
     [
         ({"times": "0:00 1:30 3:00"}, "hours and minutes, or minutes and seconds"),
         ({"times": "101500 101630 101800"}, "hhmmss"),
+        ({"times": "91500 91630 91800"}, "hhmmss"),
+        ({"voxel_size_mm": "0.7"}, "three lengths"),
         ({"times": "0 1,371 1,492"}, "thousands or decimals"),
         ({"times": "0 60s 2min"}, "mixes units"),
         ({"times": "0 60", "injection_time": "10:00:00"}, "both in seconds"),

@@ -40,6 +40,9 @@ def write(folder, names, frames=STUDY.signal, affine=STUDY.affine):
         "pre post_90s post_180s post_1000s",
         "0min 1.5min 3min 10.5min",
         "1_native 2_early 3_late 4_delayed",
+        "9_pre 10_early 11_late 12_delayed",
+        "pre post_1 post-2 post3",
+        "ses-01_run-01 ses-01_run-02 ses-01_run-03 ses-01_run-04",
         "pre/image post1/image post2/image post3/image",
     ],
 )

@@ -67,7 +67,7 @@ def test_given_times_replace_the_headers(tmp_path):
         ({"times": [0, 60, 60, 120]}, "increase"),
         ({"times": [0, 1.5, 3, 7.5]}, "must be seconds.*minutes"),
         ({"times": [0, 22.8, 24.9, 26.9]}, "must be seconds.*minutes"),
-        ({"times": [1058, 1100, 1102, 1104]}, "must be seconds.*hhmm"),
+        ({"times": [940, 1002, 1004, 1006]}, "must be seconds.*hhmm"),
         ({"times": [0.4271, 0.4278, 0.4285, 0.4292]}, "must be seconds.*days"),
         ({"times": [0, 6e4, 12e4, 18e4]}, "must be seconds.*milliseconds"),
         ({"times": [101500, 101630, 101800, 101930]}, "must be seconds.*hhmmss"),

@@ -17,6 +17,8 @@ class Frames:
     pre_contrast: int = 1
     series: tuple[int, ...] | None = None
     kind: str | None = None
+    frame_files: str | None = None
+    voxel_size_mm: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +33,8 @@ class Location:
     segment: str | None = None
 
     def __bool__(self) -> bool:
-        return any((self.seed_ras, self.seed_voxel, self.seed_file, self.corners_ras, self.mask))
+        seeds = self.seed_ras, self.seed_voxel, self.seed_file
+        return any((*seeds, self.corners_ras, self.mask))
 
     @property
     def files(self) -> list[Path]:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from sureness.cohort.case import Frames
 from sureness.errors import InputError
+from sureness.readers.source import DICOM_CLOCK
 
 DAY_S = 86_400
 CLOCK = re.compile(r"(\d{1,2}):([0-5]\d):([0-5]\d(?:[.,]\d*)?)")
-DICOM_CLOCK = re.compile(r"([01]\d|2[0-3])[0-5]\d[0-5]\d(\.\d*)?")
 UNIT = re.compile(r"(?<=\d)\s*(seconds?|secs?|s|minutes?|mins?)\b", re.IGNORECASE)
 
 
@@ -40,7 +40,16 @@ def parse_frames(cells: Mapping[str, str]) -> Frames:
         pre_contrast=_parse_count(cells["pre_contrast"] or "1", "pre_contrast"),
         series=_parse_series(cells["series"]) if cells["series"] else None,
         kind=cells["image_kind"] or None,
+        frame_files=cells["frame_files"] or None,
+        voxel_size_mm=_parse_size(cells["voxel_size_mm"]) if cells["voxel_size_mm"] else None,
     )
+
+
+def _parse_size(text: str) -> tuple[float, ...]:
+    words = _split_numbers(re.sub(r"mm|[x×*]", " ", text, flags=re.IGNORECASE))
+    if len(words) != 3:
+        raise InputError(f"voxel_size_mm is {text!r}. Give three lengths, as in 0.7 0.7 2.")
+    return tuple(parse_number(word, "An entry of voxel_size_mm") for word in words)
 
 
 def _parse_count(text: str, column: str) -> int:
@@ -74,12 +83,16 @@ def _parse_times(times: str, injection: str) -> tuple[tuple[float, ...] | None, 
     return starts, moment + DAY_S if after_midnight else moment
 
 
-def _seconds(text: str, column: str, *, comma_separates: bool = True) -> tuple[float, ...]:
+def _split_numbers(text: str, *, comma_separates: bool = True) -> list[str]:
     """Commas separate the numbers, unless something else does: then they are decimal commas."""
-    words = [word.strip(",") for word in re.findall(r"[^\s;|/\[\]()]+", UNIT.sub("", text))]
+    words = [word.strip(",") for word in re.findall(r"[^\s;|/\[\]()]+", text)]
     if comma_separates and len(words) == 1:
         words = words[0].split(",")
-    words = list(filter(None, words))
+    return list(filter(None, words))
+
+
+def _seconds(text: str, column: str, *, comma_separates: bool = True) -> tuple[float, ...]:
+    words = _split_numbers(UNIT.sub("", text), comma_separates=comma_separates)
     clocks = [clock for word in words if (clock := CLOCK.fullmatch(word))]
     if clocks and len(clocks) == len(words):
         day = [3600 * int(c[1]) + 60 * int(c[2]) + parse_number(c[3], column) for c in clocks]

@@ -1,6 +1,7 @@
 """A manifest without seeds, from a folder of studies."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +18,9 @@ from sureness.readers.discovery import find_study_paths
 from sureness.readers.geometry import describe_grid
 from sureness.readers.study import read_study
 from sureness.tables.writing import csv_bytes
+
+_FRAME_NUMBER = re.compile(r"[ _.-]*\[0-9\]\*")
+"""In the glob of one study's frames."""
 
 
 class Glance(NamedTuple):
@@ -37,7 +41,7 @@ def draft_manifest(folder: Path, manifest: Path, n_jobs: int = -1) -> pd.DataFra
     _refuse_existing(manifest)
     studies = find_study_paths(folder.resolve())
     if not studies:
-        raise InputError(f"{folder} holds no MR DICOM, and no NIfTI or NRRD time series.")
+        raise InputError(f"{folder} holds no MR DICOM, and no time series in another format.")
     finished = as_finished(
         _glance,
         studies,
@@ -66,14 +70,14 @@ def _glance(path: Path) -> Glance:
         study = read_study(path)
     except Exception as error:
         return Glance(problem=failure(error).notes[0])
-    times = "to be given" if study.start_times is None else "from DICOM"
+    times = "to be given" if study.start_times is None else "from the files"
     return Glance(str(study.signal.shape[0]), describe_grid(study.grid), times)
 
 
 def _ids(studies: Sequence[Path], folder: Path) -> list[str]:
     """The outermost folder or file names that tell the studies apart; else their whole paths."""
     paths = ["/".join(study.relative_to(folder).parts) or study.name for study in studies]
-    parts = [IMAGE_SUFFIX.sub("", path).split("/") for path in paths]
+    parts = [_FRAME_NUMBER.sub("", IMAGE_SUFFIX.sub("", path)).split("/") for path in paths]
     choices = [*zip(*parts, strict=False), tuple(map("_".join, parts))]
     return list(next((names for names in choices if len(set(names)) == len(names)), paths))
 

@@ -13,7 +13,7 @@ from sureness.cohort.cells import parse_frames, parse_number, parse_path
 from sureness.errors import InputError
 from sureness.image import LPS_TO_RAS
 from sureness.tables.cells import to_text
-from sureness.tables.reading import find_column, read_table, reading_notes
+from sureness.tables.reading import find_column, read_table, reading_notes, source_of
 from sureness.wording import listed
 
 SEEDS = {
@@ -22,13 +22,16 @@ SEEDS = {
     "voxel": ("seed_i", "seed_j", "seed_k"),
 }
 SEED_COLUMNS = (*dict.fromkeys(name for names in SEEDS.values() for name in names), "seed_file")
-FRAME_COLUMNS = ("times", "injection_time", "pre_contrast", "series", "image_kind")
+FRAME_COLUMNS = (
+    *("times", "acquisition_times", "injection_time", "pre_contrast"),
+    *("series", "image_kind", "frame_files", "voxel_size_mm"),
+)
 COLUMNS = ("study", *SEED_COLUMNS, "mask", "segment", *FRAME_COLUMNS)
 SEED_ADVICE = (
     "Give seed_l, seed_p and seed_s (LPS mm, as DICOM has it), seed_r, seed_a and seed_s (RAS mm), "
     "seed_i, seed_j and seed_k (voxels), seed_file or mask; or click in `sureness view`."
 )
-IMAGE_SUFFIX = re.compile(r"\.(nii|nii\.gz|nrrd|nhdr|dcm)$", re.IGNORECASE)
+IMAGE_SUFFIX = re.compile(r"\.(nii|nii\.gz|nrrd|nhdr|mha|mhd|dcm)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,11 @@ class Manifest:
 
 
 def read_manifest(
-    path: Path | str, require_seeds: bool = True, *, id_column: str | None = None
+    path: Path | str,
+    require_seeds: bool = True,
+    *,
+    id_column: str | None = None,
+    sheet: str | None = None,
 ) -> Manifest:
     """The rows as they are written; `marks.apply_marks` adds the workstation's changes.
 
@@ -75,7 +82,7 @@ def read_manifest(
     if path.is_dir() or IMAGE_SUFFIX.search(path.name):
         manifest = study_manifest(path)
     else:
-        manifest = _read_rows(path, id_column or "id")
+        manifest = _read_rows(path, id_column or "id", sheet)
     unmarked = not any(case.location or case.fault for case in manifest.cases)
     if require_seeds and unmarked and not manifest.marks_path.exists():
         raise InputError(f"{path} gives no seeds. {SEED_ADVICE}")
@@ -90,14 +97,15 @@ def study_manifest(study: Path) -> Manifest:
     return Manifest(study, (Case(id=IMAGE_SUFFIX.sub("", study.name), study=study),))
 
 
-def _read_rows(path: Path, id_name: str) -> Manifest:
-    table = read_table(path, expect=(id_name, "study"))
+def _read_rows(path: Path, id_name: str, sheet: str | None) -> Manifest:
+    table = read_table(path, (id_name, "study"), sheet=sheet, as_text=(id_name, "study"))
     found = {name: column for name in COLUMNS if (column := find_column(table, name))}
     id_column = find_column(table, id_name)
     if id_column is None or "study" not in found:
         raise InputError(
-            f"{path} has no column {'study' if id_column else id_name!r}. A manifest needs an id "
-            f"and a study for each lesion. It has {listed(table.columns, 12)}."
+            f"{source_of(table, path)} has no column {'study' if id_column else id_name!r}. "
+            "A manifest needs an id and a study for each lesion. "
+            f"It has {listed(table.columns, 12)}."
         )
     if table.empty:
         raise InputError(f"{path} has no rows. Give one row a lesion.")
@@ -111,6 +119,7 @@ def _read_rows(path: Path, id_name: str) -> Manifest:
     cases = []
     for row in table.to_dict("records"):
         cells = dict.fromkeys(COLUMNS, "") | {name: row[column] for name, column in found.items()}
+        cells["times"] = cells["times"] or cells["acquisition_times"]  # as MAMA-MIA calls them
         case = Case(id=row[id_column], study=None, columns={name: row[name] for name in carried})
         cases.append(_fill(case, cells, path.parent))
     return Manifest(path, tuple(cases), carried, id_column, tuple(reading_notes(table)))

@@ -11,7 +11,12 @@ from sureness.errors import InputError
 from sureness.readers.dicom import tags
 from sureness.readers.dicom.scanning import Scanner
 from sureness.readers.dicom.tags import Values
-from sureness.readers.frame_names import is_named_as_mask, named_as_others, order_by_names
+from sureness.readers.frame_names import (
+    is_named_as_mask,
+    named_as_baseline,
+    named_as_others,
+    order_by_names,
+)
 from sureness.readers.paths import StrPath, is_volume, natural_key, study_files
 from sureness.readers.volumes import count_volumes
 
@@ -61,8 +66,8 @@ def _volume_studies(parent: Path, volumes: list[Path]) -> list[Path]:
     others = named_as_others(volumes)
     frames = [file for file in volumes if not (file in others or is_named_as_mask(file))]
     if series := [file for file in frames if _is_series(file)]:
-        # A lone 3D file beside a 4D one can be its pre-contrast frame.
-        return [parent] if len(series) == 1 and len(frames) == 2 else series
+        with_baseline = len(series) == 1 and len(frames) == 2 and named_as_baseline(frames)
+        return [parent] if with_baseline and with_baseline != series else series
     if len(frames) < 2:
         return []
     return [parent] if order_by_names(frames) else _globs(frames) or [parent]

@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from sureness.errors import InputError
-from sureness.readers.paths import natural_key, without_suffix
+from sureness.readers.paths import without_suffix
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)(?:(?:st|nd|rd|th)(?![a-z]))?")
@@ -62,16 +62,14 @@ def order_by_names(files: list[Path]) -> list[Path] | None:
     rest = _numbered({f: n for f, n in names.items() if f not in pre}, follows_baseline=bool(pre))
     if first is not None and rest is not None:
         return first + rest
-    counted = _counted(names)
+    counted = _counted(names, from_any=bool(pre))
     return counted if counted and set(counted[: len(pre)]) == set(pre) else None
 
 
 def skips_a_number(ordered: list[Path]) -> bool:
     """Whether the names count the frames, from 0 or 1, but for a gap."""
-    found = [_NUMBER.findall(name) for name in _names(ordered)]
-    shared = set(found[0]).intersection(*found)
-    own = [[number for number in numbers if number not in shared] for numbers in found]
-    counts = [float(numbers[-1]) if numbers else place for place, numbers in enumerate(own)]
+    found = map(_NUMBER.search, _own_parts(_names(ordered)))
+    counts = [float(match[1]) if match else place for place, match in enumerate(found)]
     counting = counts[0] <= 1 and counts[-1] <= 2 * len(counts)
     return counting and any(later - earlier > 1 for earlier, later in pairwise(counts))
 
@@ -115,7 +113,7 @@ def _numbered(names: dict[Path, str], *, follows_baseline: bool) -> list[Path] |
     """In order, if the names differ only in numbers, and all those rise together."""
     if len(names) < 2:
         return list(names)
-    ordered = sorted(names, key=lambda file: natural_key(names[file]))
+    ordered = sorted(names, key=lambda file: [*map(int, re.findall(r"[0-9]+", names[file]))])
     parts = [_NUMBER.split(names[file]) for file in ordered]
     patterns = [[_SEPARATOR.sub("", text) for text in split[::2]] for split in parts]
     numbers = [[*map(float, split[1::2])] for split in parts]
@@ -135,12 +133,17 @@ def _numbered(names: dict[Path, str], *, follows_baseline: bool) -> list[Path] |
     return ordered if varying and rising else None
 
 
-def _counted(names: dict[Path, str]) -> list[Path] | None:
-    """In order, if a count from 0 or 1 stands before each one's own label: 1_native, 2_early."""
-    shared = len(os.path.commonprefix(list(names.values())))  # noqa: RUF071 (text, not paths)
-    found = {file: re.match(r"(\d+)[\W_]+[^\W\d_]", name[shared:]) for file, name in names.items()}
-    counts = {int(match[1]): file for file, match in found.items() if match}
+def _counted(names: dict[Path, str], *, from_any: bool) -> list[Path] | None:
+    """In order, if a count stands before each one's own label: 1_native, 2_early, 3_late."""
+    found = (re.match(r"(\d+)[\W_]+[^\W\d_]", part) for part in _own_parts(list(names.values())))
+    counts = {int(match[1]): file for file, match in zip(names, found, strict=True) if match}
     first = min(counts, default=0)
-    if first > 1 or sorted(counts) != list(range(first, first + len(names))):
+    if (first > 1 and not from_any) or sorted(counts) != list(range(first, first + len(names))):
         return None
     return [counts[count] for count in sorted(counts)]
+
+
+def _own_parts(names: list[str]) -> list[str]:
+    """Without the start that they share, but with the whole of a number that it ends in."""
+    shared = os.path.commonprefix(names).rstrip("0123456789")  # noqa: RUF071 (text, not paths)
+    return [name.removeprefix(shared) for name in names]

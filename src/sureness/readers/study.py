@@ -195,8 +195,10 @@ def inspect_study(
     'The names of the images in . do not show which are the frames, and in what order: ...'
     """
     source = find_studies(path)
-    findings = tuple(source.findings(Choice.of(series, kind, near_ras, frame_files)))
+    choice = Choice.of(series, kind, near_ras, frame_files)
+    findings: tuple[Finding, ...] = ()
     try:
+        findings = tuple(source.findings(choice))
         study = source.open(
             times,
             injection_time=injection_time,

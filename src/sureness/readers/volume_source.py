@@ -171,7 +171,7 @@ class VolumeSource(Source):
         """GE calls the pre-contrast scan the mask, and some protocols call it `pre for sub`."""
         if named_as_baseline(selection.frames):
             return
-        named, first = named_as_baseline(self._files), files[0].stored[0]
+        named, first = named_as_baseline(self._files), _sample(files[0].stored[0])
         for path in selection.left_out:
             if not (path in named or is_named_as_mask(path)):
                 continue
@@ -179,11 +179,12 @@ class VolumeSource(Source):
                 other = self._volumes(path, len(self._files))
             except InputError:
                 continue
+            sample = _sample(other.stored[0])
             if (
                 same_grid(files[0].grid, other.grid)
-                and _count_levels(other) > MOST_LABELS
-                and 2 * np.count_nonzero(other.stored[0]) > np.count_nonzero(first)
-                and not np.array_equal(other.stored[0], first)
+                and 2 * np.count_nonzero(sample) > np.count_nonzero(first)
+                and np.unique(sample).size > MOST_LABELS
+                and not np.array_equal(sample, first)
             ):
                 raise InputError(
                     f"{path} is named as a mask or another image, but could be the pre-contrast "
@@ -209,9 +210,10 @@ def _count_levels(file: Volumes) -> int:
 
 def _refuse_normalised(frames: list[Frame], source: Path) -> None:
     """The usual ways to normalise a volume leave every frame with the same peak or mean."""
-    # Raw signal is seldom this small, and then costs no pass over its voxels.
     scale, stored = frames[0]
-    if scale(_sample(stored)).max() > 255:
+    brightest = scale(_sample(stored)).max()
+    # Raw signal, in 16 bits or with larger values, costs no pass over its voxels.
+    if brightest > 255 or (stored.itemsize == 2 and scale == Scale()):
         return
 
     def peaks_at(level: float, scale: Scale, stored: NDArray[Any]) -> bool:
@@ -219,7 +221,7 @@ def _refuse_normalised(frames: list[Frame], source: Path) -> None:
         # Frames that were clipped on one scale reach its top in many voxels.
         return bool(abs(scale(peak) / level - 1) < 1e-4 and np.count_nonzero(stored == peak) < 3)
 
-    if any(all(peaks_at(level, *frame) for frame in frames) for level in (1, 255)) or all(
+    if all(peaks_at(255 if brightest > 1.001 else 1, *frame) for frame in frames) or all(
         abs(scale(stored.mean(dtype=float)) - 1) < 1e-4 and stored.max() > stored.min()
         for scale, stored in frames
     ):
