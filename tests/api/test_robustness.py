@@ -8,7 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import sureness
-from sureness.settings.robustness import RobustnessSettings
+from sureness.settings import RobustnessSettings
 from sureness.tables.feature_lists import read_feature_list
 from tests.robustness.cohorts import assess, cohort
 

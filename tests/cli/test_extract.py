@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import pandas as pd
 import psutil
 import pytest
 
@@ -64,6 +65,15 @@ def test_the_status_is_2_with_one_message_for_bad_input(tmp_path, capsys, name, 
     shown = capsys.readouterr()
     assert (shown.out, len(shown.err.splitlines())) == ("", 1)
     assert contents(tmp_path / "out") == {}
+
+
+def test_a_manifest_is_read_from_the_sheet_that_is_named(tmp_path, worked_on):
+    rows = write_studies(tmp_path, 2)
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for n, row in enumerate(rows):
+            pd.DataFrame([row]).to_excel(book, sheet_name=f"site {n}", index=False)
+    assert extract(tmp_path / "book.xlsx", tmp_path / "out", "--sheet=site 1", "--no-report") == 0
+    assert worked_on == ["c1"]
 
 
 def is_gone(process):

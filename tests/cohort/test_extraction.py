@@ -16,7 +16,7 @@ from sureness import extract_cohort
 from sureness.catalogue import BY_COLUMN
 from sureness.plots.overlay import GAP_PX, OUTLINE, PANEL_PX, draw_overlay
 from sureness.readers.study import read_study
-from sureness.settings.tables import Columns
+from sureness.settings import Columns
 from sureness.stats.agreement import intraclass_correlation
 from sureness.tables.loading import load_dataset
 from tests.cohort.cohorts import (

@@ -177,7 +177,7 @@ def read_cohort(
     label: str | None = None,
     pair: str | None = None,
 ) -> Cohort:
-    marked = apply_marks(read_manifest(manifest, id_column=id))
+    marked = apply_marks(read_manifest(manifest, id_column=id, sheet=sheet))
     labels = Path(labels) if labels else None
     carried = carried_columns(marked, labels, group, label=label, pair=pair, sheet=sheet)
     say_notes(carried.notes)

@@ -291,13 +291,9 @@ class RobustnessSettings(Step):
             _check_count("number of resamples", self.resamples, FEWEST_ROBUSTNESS_RESAMPLES)
 
     @property
-    def breakdowns(self) -> tuple[str, ...]:
-        return self.breakdown or ()
-
-    @property
     def categories(self) -> tuple[str, ...]:
         """The columns, beside the condition, that must be read as text."""
-        return tuple(dict.fromkeys(filter(None, (self.by, self.pair, *self.breakdowns))))
+        return tuple(dict.fromkeys(filter(None, (self.by, self.pair, *self.breakdown))))
 
 
 S = TypeVar("S", bound=Step)
