@@ -58,6 +58,11 @@ def test_acquisition_times_stand_in_for_times(tmp_path):
     assert read_row(tmp_path, acquisition_times=listed, times="0 60 90").frames.times == (0, 60, 90)
 
 
+def test_part_of_a_box_is_only_carried(tmp_path):
+    case = read_row(tmp_path, start_slice="3", end_slice="9")
+    assert (case.location.box, case.columns) == (None, {"start_slice": "3", "end_slice": "9"})
+
+
 def test_a_wall_clock_may_pass_midnight(tmp_path):
     cells = {"times": "23:59:00 00:00:30 00:02:00", "injection_time": "00:00:10"}
     frames = read_row(

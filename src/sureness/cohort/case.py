@@ -2,7 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sureness.errors import InputError
+from sureness.image import Grid
+from sureness.readers.geometry import DicomGrid
 
 Point = tuple[float, ...]
 Decision = Literal["accepted", "rejected"]
@@ -21,6 +27,27 @@ class Frames:
     voxel_size_mm: tuple[float, ...] | None = None
 
 
+class IndexBox(NamedTuple):
+    """A box by its first and last index along each axis."""
+
+    axes: Literal["voxel", "dicom"]
+    """i, j and k as a file stores them; or column, row and InstanceNumber."""
+    starts: Point
+    ends: Point
+
+    def corners_ras(self, grid: Grid) -> tuple[Point, ...]:
+        """The centres of its first and last voxels."""
+        corners = np.array([self.starts, self.ends])
+        if isinstance(grid, DicomGrid) != (self.axes == "dicom"):
+            raise InputError(
+                "A box in rows, columns and slices is for DICOM, and one in i, j and k for other "
+                "formats, since converters reorder the axes. Give the other kind, or only a seed."
+            )
+        if isinstance(grid, DicomGrid):
+            corners[:, 2] = grid.k_of_instances(corners[:, 2])
+        return tuple(map(tuple, grid.to_ras(corners).tolist()))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Location:
     """At most one kind of seed, perhaps with a box. A mask takes the place of both."""
@@ -31,10 +58,12 @@ class Location:
     corners_ras: tuple[Point, ...] | None = None
     mask: Path | None = None
     segment: str | None = None
+    box: IndexBox | None = None
+    """The manifest's, which becomes `corners_ras` once the study is open."""
 
     def __bool__(self) -> bool:
         seeds = self.seed_ras, self.seed_voxel, self.seed_file
-        return any((*seeds, self.corners_ras, self.mask))
+        return any((*seeds, self.corners_ras, self.box, self.mask))
 
     @property
     def files(self) -> list[Path]:

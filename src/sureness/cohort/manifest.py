@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
-from sureness.cohort.case import Case, Location, Point
+from sureness.cohort.case import Case, IndexBox, Location, Point
 from sureness.cohort.cells import parse_frames, parse_number, parse_path
 from sureness.errors import InputError
 from sureness.image import LPS_TO_RAS
@@ -22,14 +24,19 @@ SEEDS = {
     "voxel": ("seed_i", "seed_j", "seed_k"),
 }
 SEED_COLUMNS = (*dict.fromkeys(name for names in SEEDS.values() for name in names), "seed_file")
+BOXES: dict[Literal["dicom", "voxel"], tuple[str, ...]] = {
+    "dicom": ("start_column", "start_row", "start_slice", "end_column", "end_row", "end_slice"),
+    "voxel": ("start_i", "start_j", "start_k", "end_i", "end_j", "end_k"),
+}
 FRAME_COLUMNS = (
     *("times", "acquisition_times", "injection_time", "pre_contrast"),
     *("series", "image_kind", "frame_files", "voxel_size_mm"),
 )
-COLUMNS = ("study", *SEED_COLUMNS, "mask", "segment", *FRAME_COLUMNS)
+COLUMNS = ("study", *SEED_COLUMNS, *chain(*BOXES.values()), "mask", "segment", *FRAME_COLUMNS)
 SEED_ADVICE = (
     "Give seed_l, seed_p and seed_s (LPS mm, as DICOM has it), seed_r, seed_a and seed_s (RAS mm), "
-    "seed_i, seed_j and seed_k (voxels), seed_file or mask; or click in `sureness view`."
+    "seed_i, seed_j and seed_k (voxels), seed_file, mask, or the six columns of a box (start_row "
+    "to end_slice); or click in `sureness view`."
 )
 IMAGE_SUFFIX = re.compile(r"\.(nii|nii\.gz|nrrd|nhdr|mha|mhd|dcm)$", re.IGNORECASE)
 
@@ -113,6 +120,9 @@ def _read_rows(path: Path, id_name: str, sheet: str | None) -> Manifest:
     _check_seed_columns(table, found, path)
     if "mask" not in found:
         found.pop("segment", None)  # then it is the user's own, such as a segment of the breast
+    for names in BOXES.values():
+        if not found.keys() >= set(names):  # and so are a box's columns, unless all are there
+            found = {name: column for name, column in found.items() if name not in names}
     carried = tuple(name for name in table.columns if name not in (id_column, *found.values()))
     # Here "NA" and the like mean empty. In an id, a study or a carried column they are text.
     table = table.assign(**{c: to_text(table, c) for name, c in found.items() if name != "study"})
@@ -165,6 +175,9 @@ def _location(cells: Mapping[str, str], root: Path) -> Location:
     seeds = {kind: _point(cells, SEEDS[kind]) for kind in used}
     if len(seeds) + bool(cells["seed_file"]) > 1:
         raise InputError("The row has seeds in more than one convention. Keep one.")
+    boxes = [_box(cells, axes) for axes, names in BOXES.items() if any(map(cells.get, names))]
+    if len(boxes) > 1:
+        raise InputError("The row has two boxes. Keep one.")
     lps = seeds.get("lps")
     return Location(
         seed_ras=tuple((LPS_TO_RAS * lps).tolist()) if lps else seeds.get("ras"),
@@ -172,7 +185,13 @@ def _location(cells: Mapping[str, str], root: Path) -> Location:
         seed_file=parse_path(cells["seed_file"], root) if cells["seed_file"] else None,
         mask=parse_path(cells["mask"], root) if cells["mask"] else None,
         segment=cells["segment"] or None,
+        box=boxes[0] if boxes else None,
     )
+
+
+def _box(cells: Mapping[str, str], axes: Literal["dicom", "voxel"]) -> IndexBox:
+    numbers = tuple(parse_number(cells[name], name) for name in BOXES[axes])
+    return IndexBox(axes, numbers[:3], numbers[3:])
 
 
 def _point(cells: Mapping[str, str], names: tuple[str, ...]) -> Point:

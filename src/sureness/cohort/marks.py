@@ -181,7 +181,10 @@ def _marked(case: Case, mark: Mark) -> Case:
 
 def _digest(location: Location) -> str:
     """Files count by name, so that a decision survives a move to another machine."""
-    text = json.dumps(asdict(location), default=lambda path: path.name)
+    entries = asdict(location)
+    if location.box is None:  # format 1's digests were made without this field
+        del entries["box"]
+    text = json.dumps(entries, default=lambda path: path.name)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

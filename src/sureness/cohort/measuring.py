@@ -8,7 +8,7 @@ from sureness.dynamics import check_dynamics
 from sureness.errors import InputError
 from sureness.features.extraction import extract_features
 from sureness.features.values import FeatureValues
-from sureness.image import Lesion, Study
+from sureness.image import Grid, Lesion, Study
 from sureness.readers.markups import read_markup
 from sureness.readers.masks import mask_centre_ras, read_mask
 from sureness.readers.paths import is_volume
@@ -56,6 +56,7 @@ def outline_case(
         lesion = read_mask(location.mask, study.grid, location.segment)
         check_dynamics(study, lesion)
         return study, lesion
+    location = with_corners(location, study.grid)
     return study, segment(
         study,
         seed_ras=location.seed_ras,
@@ -107,6 +108,15 @@ def resolve_location(case: Case) -> Location:
         seed_ras=tuple(seed),
         corners_ras=None if corners is None else tuple(map(tuple, corners)),
     )
+
+
+def with_corners(location: Location, grid: Grid) -> Location:
+    """With the manifest's box of indices as corners on the study's grid."""
+    if location.box is None or location.mask:
+        return location
+    if location.corners_ras:
+        raise InputError("The row has a box, and so has its seed file. Keep one.")
+    return replace(location, box=None, corners_ras=location.box.corners_ras(grid))
 
 
 def _centre(points: tuple[tuple[float, ...], ...]) -> tuple[float, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from sureness.catalogue import ACQUISITION_COLUMNS
 from sureness.cohort.case import Case
-from sureness.cohort.measuring import Measurement, measure_case, resolve_location
+from sureness.cohort.measuring import Measurement, measure_case, resolve_location, with_corners
 from sureness.cohort.records import Outcome, Record, Repeat
 from sureness.errors import InputError
 from sureness.features.extraction import extract_features
@@ -78,7 +78,7 @@ class StudyWork:
         if case.location.mask or not self.settings.seed_repeats:
             return
         study, settings = first.study, self.settings
-        corners = resolve_location(case).corners_ras
+        corners = with_corners(resolve_location(case), study.grid).corners_ras
         # Each lesion has a stream of its own, so other rows and their order change nothing.
         rng = np.random.default_rng([settings.random_seed, zlib.crc32(case.id.encode())])
         measured = {_identity(first.lesion): dict(first.features)}
@@ -102,7 +102,7 @@ class StudyWork:
 
 def failure(error: Exception) -> Record:
     if isinstance(error, InputError):
-        return Record("failed", [str(error)])
+        return Record("failed", [getattr(error, "storable", str(error))])
     traceback.print_exception(error)
     return Record("failed", [f"Unexpected fault in sureness: {type(error).__name__}: {error}"])
 

@@ -17,7 +17,13 @@ from sureness.cohort import marks
 from sureness.cohort.case import Case, Decision
 from sureness.cohort.manifest import read_manifest
 from sureness.cohort.marks import Mark
-from sureness.cohort.measuring import measure_case, open_study, outline_case, resolve_location
+from sureness.cohort.measuring import (
+    measure_case,
+    open_study,
+    outline_case,
+    resolve_location,
+    with_corners,
+)
 from sureness.cohort.records import Record
 from sureness.cohort.worker import failure
 from sureness.errors import InputError, LesionError
@@ -222,7 +228,7 @@ class Session:
         except InputError as error:
             self._survey.keep(case, failure(error))
             return about | {"problem": self.shorten(str(error))}
-        display, where = Display(lesion.grid), resolve_location(case)
+        display, where = Display(lesion.grid), with_corners(resolve_location(case), lesion.grid)
         about |= {"image": image, "outline": display.outline(lesion), "flags": lesion.flags}
         if where.mask:
             return about
