@@ -12,7 +12,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from sureness.cli import main
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 from sureness.viewer.app import create_app
 from sureness.viewer.guard import Guard
 from sureness.viewer.session import Session

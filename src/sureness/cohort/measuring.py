@@ -14,7 +14,7 @@ from sureness.readers.masks import mask_centre_ras, read_mask
 from sureness.readers.paths import is_volume
 from sureness.readers.study import Source, find_studies, is_dicom
 from sureness.segmentation.seeded import segment
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 
 DEFAULTS = ExtractionSettings()
 

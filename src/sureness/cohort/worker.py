@@ -20,7 +20,7 @@ from sureness.readers.masks import mask_bytes
 from sureness.readers.study import Source, find_studies
 from sureness.segmentation.repeats import dice, other_seeds
 from sureness.segmentation.seeded import segment
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 
 DOUBTFUL_DICE = 0.8
 CRASH = (

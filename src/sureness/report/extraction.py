@@ -16,7 +16,7 @@ from sureness.cohort.store import LesionStore
 from sureness.plots.overlay import shrink_overlay
 from sureness.plots.overlay_agreement import seed_agreement_figure
 from sureness.report.page import Section
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 
 GALLERY_SIZE = 150
 """More pictures would make the page slow to open and too large to mail."""

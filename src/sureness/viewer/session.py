@@ -35,7 +35,7 @@ from sureness.image import Lesion, Study
 from sureness.phantoms.lesions import make_phantom
 from sureness.readers.study import Source, find_studies
 from sureness.segmentation.seeded import segment
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 from sureness.viewer.display import Display
 from sureness.viewer.findings import Advisor, numbers, placed_features
 from sureness.viewer.survey import Subject, Survey

@@ -11,7 +11,7 @@ from sureness.cohort.case import Case, Frames, Location
 from sureness.cohort.records import Record
 from sureness.cohort.worker import StudyWork, crashed
 from sureness.parallel import as_finished
-from sureness.settings.extraction import ExtractionSettings
+from sureness.settings import ExtractionSettings
 
 
 class Subject(NamedTuple):

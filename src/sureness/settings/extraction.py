@@ -1,3 +1,0 @@
-"""Forwards to `sureness.settings`."""
-
-from sureness.settings import ExtractionSettings as ExtractionSettings
