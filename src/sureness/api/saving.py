@@ -167,7 +167,7 @@ class ResultsFolder(OutputFolder):
 
         drawings = {name: draw for section in sections for name, draw in section.figures.items()}
         pictures = {name: render_figure(draw) for name, draw in drawings.items()}
-        files = {REPORT: self._hide(render_page(sections, pictures, banner)).encode()}
+        files = {REPORT: self._hide(render_page(sections, pictures, self._inputs, banner)).encode()}
         for name, picture in pictures.items():
             files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.png": picture.png}
         return files

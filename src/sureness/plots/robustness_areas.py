@@ -21,6 +21,7 @@ from sureness.plots.robustness_marks import (
     SMALL_PT,
     VERDICT_MARKS,
     Names,
+    condition_labels,
     feature_tags,
     find_features,
     key,
@@ -30,7 +31,7 @@ from sureness.plots.robustness_marks import (
     outcomes,
     tag_points,
 )
-from sureness.plots.style import GUIDE_COLOUR, class_label, new_axes, short
+from sureness.plots.style import GUIDE_COLOUR, class_label, new_axes, short_names
 from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.design import Comparison
 from sureness.robustness.measuring import CLASSES, SIDES
@@ -61,9 +62,9 @@ def plot_auc(
     ax.axvline(0.5, **GUIDE)
     _error_bars(ax, informative, "auc_a", "auc_b", "0.3")
     handles = _plot_outcomes(ax, table, table["auc_a"], table["auc_b"])
-    a, b = (f"AUC, {short(condition, 36)}" for condition in comparison.conditions)
+    a, b = (f"AUC, {label}" for label in condition_labels(analysis, comparison, 36))
     ax.set(xlim=limits, ylim=limits, xlabel=a, ylabel=b)
-    legend_above(ax, [*handles, _margin_key(analysis)], 4)
+    legend_above(ax, [*handles, _margin_key(analysis)], 3)
     tagged = table[table["feature"].isin(analysis.judged(comparison))]
     _tag(ax, analysis, tagged["auc_a"], tagged["auc_b"], tagged["feature"])
     return ax
@@ -93,7 +94,7 @@ def plot_differences(
     bounds = mark("|", "#0072B2", 4)
     ax.plot(np.r_[-smallest, smallest], np.r_[rows, rows], **bounds)
     handles = _plot_outcomes(ax, table, table["delta_auc"], rows)
-    a, b = map(short, comparison.conditions)
+    a, b = condition_labels(analysis, comparison)
     ax.set_xlabel(f"AUC, {b} minus {a}")
     legend_above(ax, [*handles, _margin_key(analysis), key("smallest margin", bounds)], 3)
     return ax
@@ -110,6 +111,7 @@ def plot_summary(
     features = find_features(analysis, features)
     comparisons, ax = comparisons or list(analysis.tables), ax or new_axes()
     rows, handles = lay_out_rows(ax, analysis, features), {}
+    strata = short_names((one.stratum for one in analysis.tables), 14)
     for index, comparison in enumerate(comparisons):
         table = analysis.rows(comparison, features)
         columns = [(_ks_outcomes(table, name), KS_OUTCOMES) for name in CLASSES]
@@ -117,14 +119,15 @@ def plot_summary(
             for name, style in marks.items():
                 chosen = rows[found == name]
                 ax.plot(np.full(len(chosen), 3 * index + place), chosen, **style)
-                handles[name] = key(name, style)
+                if len(chosen):
+                    handles[name] = key(name, style)
         ax.axvline(3 * index + 2.5, **GUIDE)
-        a, b = (short(condition, 14) for condition in comparison.conditions)
+        a, b = condition_labels(analysis, comparison, 14)
         heading = f"{b}\nvs {a}" + (
-            "" if comparison.whole else f"\nin {short(comparison.stratum, 14)}"
+            "" if comparison.whole else f"\nin {strata[comparison.stratum]}"
         )
         ax.annotate(
-            heading,
+            f"{b}\nvs {a}{where}",
             (3 * index + 1, -0.5),
             (0, 3),
             textcoords="offset points",
@@ -161,7 +164,7 @@ def plot_precision(
         ax.plot(informative[x], informative[y], zorder=3, **style)
         baseline = 0.5 if matched else comparison.positive[comparison.in_b == side].mean()
         ax.axhline(baseline, color=colour, linestyle=dashes, linewidth=0.8)
-        label = f"{short(comparison.conditions[side], 12)} (baseline {baseline:.2f})"
+        label = f"{condition_labels(analysis, comparison, 12)[side]} (baseline {baseline:.2f})"
         handles.append(key(label, style | {"linestyle": dashes, "linewidth": 0.8}))
     ax.axvline(0.5, **GUIDE)
     ax.set(xlim=_limits(table, *areas), ylim=ax.get_ylim(), xlabel="AUC")

@@ -17,8 +17,7 @@ from sureness.plots.robustness_marks import (
     GUIDE,
     Group,
     Names,
-    feature_label,
-    feature_tags,
+    feature_labels,
     find_features,
     groups_of,
     key,
@@ -27,7 +26,14 @@ from sureness.plots.robustness_marks import (
     mark,
     rectangles,
 )
-from sureness.plots.style import CLASS_COLOURS, UNIT_LIMITS, class_label, new_axes, short
+from sureness.plots.style import (
+    CLASS_COLOURS,
+    UNIT_LIMITS,
+    class_label,
+    new_axes,
+    short,
+    short_names,
+)
 from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.cases import MISSING, categories_of
 from sureness.robustness.design import Comparison
@@ -73,7 +79,7 @@ def plot_cases(
     for index, group in enumerate(groups_of(analysis, comparison)):
         shares = [100 * np.mean(values[group.members] == level) for level in levels]
         ax.barh(rows + 0.2 * index - 0.3, shares, 0.17, label=group.label, **_fill(group))
-    ax.set_yticks(rows, [short(level, 24) for level in levels])
+    ax.set_yticks(rows, list(short_names(levels, 24).values()))
     ax.set(ylim=(len(levels) - 0.5, -0.5), xlabel="Lesions of that class and condition (%)")
     ax.set_ylabel(short(category.name, 32))
     legend_above(ax, ax.get_legend_handles_labels()[0], 2)
@@ -102,7 +108,7 @@ def plot_distribution(
         else:
             x, y = np.r_[edges[0], edges], np.r_[0, np.histogram(own, edges)[0], 0]
         ax.step(x, percent * y, dashes, where="post", color=group.colour, lw=1, label=group.label)
-    name = feature_label(feature, feature_tags(analysis)[feature])
+    name = feature_labels(analysis)[feature]
     ax.set_xlabel(f"{name}\nNormalised value", fontsize=6.5 if len(name) > 45 else None)
     ax.set(xlim=edges[0] + np.ptp(edges) * np.array(UNIT_LIMITS), ylim=(0, None))
     ax.set_ylabel("Lesions at or below (%)" if cumulative else "Lesions (%)")

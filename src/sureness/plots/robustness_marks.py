@@ -13,7 +13,15 @@ from matplotlib.transforms import ScaledTranslation
 
 from sureness.catalogue import find_feature
 from sureness.jit import Flags, Floats, Indices
-from sureness.plots.style import CLASS_COLOURS, GUIDE_COLOUR, class_label, literal, short
+from sureness.plots.style import (
+    CLASS_COLOURS,
+    GUIDE_COLOUR,
+    LONGEST_FEATURE,
+    LONGEST_NAME,
+    class_label,
+    literal,
+    short_names,
+)
 from sureness.robustness.analysis import RobustnessAnalysis
 from sureness.robustness.design import Comparison
 from sureness.robustness.verdicts import has_changed, in_one_condition
@@ -22,7 +30,6 @@ from sureness.tables.names import require_column
 Names = Sequence[str] | None
 
 LONGEST_TAG = 6
-LONGEST_LABEL = 70
 SMALL_PT = 6.5
 GUIDE: dict[str, Any] = {"color": GUIDE_COLOUR, "linewidth": 0.6, "zorder": 1}
 TAG_STYLE: dict[str, Any] = {
@@ -51,7 +58,8 @@ VERDICT_MARKS = {
     "inconclusive": mark("o", "#000000", 3.5),
     "one condition only": mark("^", "#CC79A7", 3.5, filled=False),
     "one condition, and differs": mark("^", "#D55E00", 4),
-    "not tested": mark(".", GUIDE_COLOUR, 2.5),
+    "not shown to classify": mark(".", GUIDE_COLOUR, 2.5),
+    "not tested": mark("_", GUIDE_COLOUR, 3),
 }
 
 
@@ -66,16 +74,18 @@ class Group(NamedTuple):
 
 def groups_of(analysis: RobustnessAnalysis, comparison: Comparison) -> Iterator[Group]:
     for side in (False, True):
-        for in_b, level in enumerate(comparison.conditions):
+        for in_b, level in enumerate(condition_labels(analysis, comparison)):
             members = (comparison.positive == side) & (comparison.in_b == in_b)
-            label = f"{class_label(analysis.dataset.class_names, side)}, {short(level)}"
+            label = f"{class_label(analysis.dataset.class_names, side)}, {level}"
             yield Group(label, CLASS_COLOURS[side], not in_b, members)
 
 
 def outcomes(table: pd.DataFrame) -> pd.Series:
     """Each feature's key in VERDICT_MARKS."""
     lone = in_one_condition(table)
-    named = table["verdict"].mask(lone, "one condition only")
+    measured = table["tested"] & table["auc_p"].notna()
+    named = table["verdict"].mask(measured & ~table["informative"], "not shown to classify")
+    named = named.mask(lone, "one condition only")
     return named.mask(lone & has_changed(table), "one condition, and differs")
 
 
@@ -96,21 +106,31 @@ def feature_tags(analysis: RobustnessAnalysis) -> dict[str, str]:
     names = list(analysis.values)
     brief = all(len(name) <= LONGEST_TAG for name in names if not find_feature(name))
     return {
-        name: ours.code if (ours := find_feature(name)) else name if brief else str(number)
+        name: ours.code if (ours := find_feature(name)) else name if brief else f"#{number}"
         for number, name in enumerate(names, 1)
     }
 
 
-def feature_label(name: str, tag: str) -> str:
-    if ours := find_feature(name):
-        return f"{ours.code} {ours.name.replace('_', ' ')}"
-    return literal(name) if name == tag else f"{short(name, LONGEST_LABEL)} ({tag})"
+def feature_labels(analysis: RobustnessAnalysis) -> dict[str, str]:
+    return {
+        name: f"{ours.code} {ours.name.replace('_', ' ')}"
+        if (ours := find_feature(name))
+        else label
+        for name, label in short_names(analysis.values, LONGEST_FEATURE).items()
+    }
+
+
+def condition_labels(
+    analysis: RobustnessAnalysis, comparison: Comparison, longest: int = LONGEST_NAME
+) -> list[str]:
+    labels = short_names((name for one in analysis.tables for name in one.conditions), longest)
+    return [labels[name] for name in comparison.conditions]
 
 
 def lay_out_rows(ax: Axes, analysis: RobustnessAnalysis, names: Sequence[str]) -> Indices:
     """A row for each feature, from the top. Lines part the families; size features are shaded."""
-    rows, tags = np.arange(len(names)), feature_tags(analysis)
-    ax.set_yticks(rows, [feature_label(name, tags[name]) for name in names], fontsize=SMALL_PT)
+    rows, labels = np.arange(len(names)), feature_labels(analysis)
+    ax.set_yticks(rows, [labels[name] for name in names], fontsize=SMALL_PT)
     ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     untested = ~np.isin(names, analysis.dataset.features.columns)

@@ -1,5 +1,8 @@
 """What all figures share: print sizes, colour-blind safe colours, and text that stays text."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 from matplotlib.typing import RcKeyType
 
-from sureness.wording import class_words, title
+from sureness.wording import class_words
 
 COLUMN_WIDTH_IN = 3.4
 PAGE_WIDTH_IN = 7.0
@@ -48,6 +51,10 @@ def literal(text: object) -> str:
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^vP*"
 LONGEST_NAME = 16
+LONGEST_FEATURE = 72
+"""Characters that take up half of a page's width."""
+MOST_RETRIES = 3
+"""Each parts the names that still clash at their next difference. The rest are written whole."""
 MOST_VECTOR_POINTS = 2500
 RIGHT_IN = 0.15
 TITLE_IN = 0.25
@@ -77,16 +84,38 @@ def new_axes() -> Axes:
 
 def short(text: str, longest: int = LONGEST_NAME) -> str:
     """Users' text as a label. The middle goes, since long names tend to differ at the ends."""
+    return literal(_without_middle(text, longest))
+
+
+def short_names(names: Iterable[str], longest: int = LONGEST_NAME) -> dict[str, str]:
+    """A label for each name, no two alike: names that would clash show where they differ."""
+    labels = {name: _without_middle(name, longest) for name in names}
+    head = longest // 4
+    for _ in range(MOST_RETRIES):
+        for alike in _clashes(labels):
+            shared = len(commonprefix(alike))  # noqa: RUF071, as these are no paths
+            start = max(shared - head + 1, head)
+            for name in alike:
+                labels[name] = f"{name[:head]}…{_without_middle(name[start:], longest - head)}"
+    labels |= {name: name for alike in _clashes(labels) for name in alike}
+    return {name: literal(label) for name, label in labels.items()}
+
+
+def _without_middle(text: str, longest: int) -> str:
     half = longest // 2
-    return literal(text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}")
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
 
 
-def name_of(classifier: str) -> str:
-    return short(title(classifier))
+def _clashes(labels: dict[str, str]) -> list[list[str]]:
+    names = defaultdict(list)
+    for name, label in labels.items():
+        names[label].append(name)
+    return [alike for alike in names.values() if len(alike) > 1]
 
 
 def class_label(class_names: tuple[str, str], positive: bool) -> str:
-    return short(class_words(class_names)[positive])
+    words = class_words(class_names)
+    return short_names(words)[words[positive]]
 
 
 def series_style(index: int) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from sureness.plots.style import PRINT_STYLE
+from sureness.wording import count
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Section:
 
 
 PRINT_DPI = 300
+COLUMNS_ABREAST = 4
+"""The classifiers or conditions that fit across a printed page. More go in a further table."""
 
 
 class Picture(NamedTuple):
@@ -48,8 +51,12 @@ def render_figure(draw: Callable[[], Figure]) -> Picture:
 
 
 def render_page(
-    sections: Sequence[Section], pictures: Mapping[str, Picture], banner: str | None
+    sections: Sequence[Section],
+    pictures: Mapping[str, Picture],
+    inputs: Sequence[Mapping[str, Any]],
+    banner: str | None,
 ) -> str:
+    """Each of `inputs` has a file's alias as `name`, and its `sha256`."""
     templates = Environment(
         loader=PackageLoader("sureness.report"),
         autoescape=True,
@@ -58,7 +65,7 @@ def render_page(
         lstrip_blocks=True,
     )
     templates.filters |= {"number": _number, "data_url": _data_url}
-    templates.globals["pictures"] = pictures
+    templates.globals |= {"pictures": pictures, "count": count, "abreast": COLUMNS_ABREAST}
     parts = [
         templates.get_template(section.template).make_module(dict(section.context))
         for section in sections
@@ -67,6 +74,7 @@ def render_page(
     return page.render(
         parts=parts,
         titles=[section.title for section in sections],
+        inputs=inputs,
         banner=banner,
         version=version("sureness"),
     )

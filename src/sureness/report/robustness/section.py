@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from sureness.catalogue import find_feature
 from sureness.plots import robustness_areas as areas
 from sureness.plots import robustness_distributions as distributions
-from sureness.plots.robustness_marks import feature_tags
+from sureness.plots.robustness_marks import VERDICT_MARKS, feature_tags, outcomes
 from sureness.plots.style import PAGE_WIDTH_IN
 from sureness.report.page import Section
 from sureness.report.robustness.findings import cautions, findings
@@ -26,7 +26,7 @@ from sureness.robustness.cases import (
     count_cases,
 )
 from sureness.robustness.design import Comparison
-from sureness.robustness.verdicts import VERDICTS, count_outcomes, smaller_ks_p
+from sureness.robustness.verdicts import count_outcomes, smaller_ks_p
 from sureness.wording import class_words
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ Drawings = dict[str, Callable[[], Figure]]
 MOST_FEATURES = 200
 MOST_COMPARISONS = 9
 GRID_COMPARISONS = 3
-ROWS_IN = 8.3
+ROWS_IN = 7.2
 """The height that a page leaves for rows of features."""
 ROW_IN = 0.125
 BOX_ROW_IN = 0.2
@@ -52,6 +52,7 @@ def robustness_section(analysis: RobustnessAnalysis) -> Section:
         for pages in kinds.values():
             drawings |= pages
     shown, cases = pictured_features(analysis), count_cases(analysis)
+    tags = feature_tags(analysis)
     context = {
         "analysis": analysis,
         "sentences": findings(analysis),
@@ -66,7 +67,8 @@ def robustness_section(analysis: RobustnessAnalysis) -> Section:
         "pictured": pictured,
         "n_shown": len(shown),
         "rows": {comparison: _table_rows(analysis, comparison, shown) for comparison in pictured},
-        "tags": feature_tags(analysis),
+        "tags": tags,
+        "numbered": any(tag != name and not find_feature(name) for name, tag in tags.items()),
     }
     return Section("Robustness", "robustness.html", context, drawings)
 
@@ -84,10 +86,9 @@ def _table_rows(
 ) -> list[dict[str, Any]]:
     """By verdict, and then by the evidence of a difference in AUC."""
     table = analysis.rows(comparison, names)
-    ordered = table.assign(order=table["verdict"].map(VERDICTS.index)).sort_values(
-        ["order", "auc_p"]
-    )
-    return ordered.to_dict("records")
+    ordered = table.assign(outcome=outcomes(table))
+    ordered["order"] = ordered["outcome"].map(list(VERDICT_MARKS).index)
+    return ordered.sort_values(["order", "auc_p"]).to_dict("records")
 
 
 def pictured_comparisons(analysis: RobustnessAnalysis) -> list[Comparison]:
@@ -180,8 +181,8 @@ def _distributions(analysis: RobustnessAnalysis, comparison: Comparison) -> Figu
 
 # Tags are placed by the room that they have, so these two have fixed margins.
 def _auc(analysis: RobustnessAnalysis, comparison: Comparison) -> Figure:
-    figure = Figure(figsize=(5, 5.2))
-    areas.plot_auc(analysis, figure.add_axes((0.11, 0.085, 0.87, 0.835)), condition=comparison)
+    figure = Figure(figsize=(5, 5.3))
+    areas.plot_auc(analysis, figure.add_axes((0.11, 0.085, 0.87, 0.81)), condition=comparison)
     return figure
 
 
