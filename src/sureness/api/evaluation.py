@@ -304,6 +304,7 @@ def _read_outputs(
         usual,
         classifiers=tuple(bootstrap.outputs),
         resamples=len(bootstrap.counts),
+        corrected=any(outputs.distinct for outputs in bootstrap.outputs.values()),
         save_outputs=False,
         **{n: value for n, value in vars(asked).items() if n in vars(usual) and value is not None},
     )

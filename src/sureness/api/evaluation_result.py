@@ -110,7 +110,8 @@ class Evaluation:
         """The linear classifiers, as in model.npz."""
         if self._stored is None:
             raise InputError("Outputs that were computed elsewhere hold no model to predict with.")
-        return Model(self._stored)
+        linear = {name: self._stored.classifiers[name] for name in self._stored.linear}
+        return Model(replace(self._stored, classifiers=linear))
 
     def predict(self, X: Lesions, *, id: str | None = None) -> pd.DataFrame:
         """Likelihood and sureness of new lesions, from the linear classifiers."""
@@ -166,9 +167,7 @@ class Evaluation:
     def _predictions(self) -> Predictions | None:
         if self._stored is None or self.new_lesions is None:
             return None
-        outputs = self.analysis.bootstrap.outputs
-        fitted = {name: o.new_logits for name, o in outputs.items() if o.new_logits is not None}
-        return Predictions.of(self._stored, self.new_lesions, fitted)
+        return Predictions.of(self._stored, self.new_lesions, self.analysis.bootstrap.outputs)
 
     def __repr__(self) -> str:
         return "\n".join([self.overview().to_string(index=False), *self.notes])

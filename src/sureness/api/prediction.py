@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from sureness.errors import InputError
+from sureness.evaluation.bootstrap import ClassifierOutputs
 from sureness.evaluation.measures.validation import Validation, validate
 from sureness.evaluation.stored.model import (
     DISCLAIMER,
@@ -18,7 +19,6 @@ from sureness.evaluation.stored.model import (
     read_model,
     score_lesions,
 )
-from sureness.jit import Floats
 from sureness.tables.dataset import NewLesions
 from sureness.tables.loading import load_new_lesions
 
@@ -31,9 +31,13 @@ class Predictions:
     table: pd.DataFrame
     validation: Validation | None
     """If the lesions have labels."""
+    cautions: list[str]
+    """About the model, and so about every lesion."""
 
     @classmethod
-    def of(cls, model: StoredModel, new: NewLesions, fitted: Mapping[str, Floats]) -> "Predictions":
+    def of(
+        cls, model: StoredModel, new: NewLesions, fitted: Mapping[str, ClassifierOutputs]
+    ) -> "Predictions":
         unchecked = check_recipes(model.recipe, new.recipe, model.features)
         ids, features = new.ids.tolist(), new.features.to_numpy(float)
         table, logits = score_lesions(model, ids, features, fitted)
@@ -42,8 +46,9 @@ class Predictions:
         if new.positive is not None and new.labelled is not None:
             seen = model.training.includes(ids, features)
             validation = validate(logits, table, new.positive, new.labelled & scored, seen)
-            validation.notes.extend(filter(None, [unchecked]))
-        return cls(table if scored.all() else _blanked(table, new.unmeasured), validation)
+            validation.notes.extend(filter(None, [*model.cautions, unchecked]))
+        table = table if scored.all() else _blanked(table, new.unmeasured)
+        return cls(table, validation, model.cautions)
 
 
 def _blanked(table: pd.DataFrame, unmeasured: NDArray[np.str_]) -> pd.DataFrame:
@@ -131,7 +136,8 @@ class Model:
     def __repr__(self) -> str:
         return (
             f"Model({', '.join(self.stored.linear)}; {len(self.features)} features; trained on "
-            f"{len(self.stored.training.positive):,} lesions). {DISCLAIMER}"
+            f"{len(self.stored.training.positive):,} lesions). "
+            + " ".join([*self.stored.cautions, DISCLAIMER])
         )
 
 

@@ -23,7 +23,7 @@ from sureness.classifiers.preparation import Preparation, Table
 from sureness.classifiers.svm import fitting as svm
 from sureness.errors import InputError
 from sureness.jit import Counts, Floats, Indices
-from sureness.stats.decisions import fit_platt, logit_shift
+from sureness.stats.decisions import fit_rising_platt, logit_shift
 from sureness.stats.resampling import N_FOLDS, Resamples
 
 NAMED = {
@@ -37,7 +37,10 @@ UNSCORED = "a search could score none of its candidates, and took the first"
 
 
 class Foreign:
-    """An estimator, or the name of one, bound to a table."""
+    """An estimator, or the name of one, bound to a table.
+
+    Unless it `sets_thresholds`, inner folds are fitted only if calibration needs them.
+    """
 
     def __init__(
         self,
@@ -46,7 +49,9 @@ class Foreign:
         features: Floats,
         columns: list[str] | None,
         output_prevalence: float | None,
+        sets_thresholds: bool = True,
     ) -> None:
+        self.sets_thresholds = sets_thresholds
         self.is_linear = isinstance(classifier, str) and classifier == "logistic"
         self.estimator = NAMED[classifier] if isinstance(classifier, str) else _checked(classifier)
         self.imputes = any(
@@ -82,16 +87,16 @@ class Foreign:
                 'Check its `scoring`: error_score="raise" shows the cause.'
             )
         event, out_of_fold = UNSCORED if unscored else None, np.zeros(len(counts))
-        for fold in range(N_FOLDS):
+        for fold in range(N_FOLDS if self.sets_thresholds or uncalibrated else 0):
             tested = np.flatnonzero((counts > 0) & (folds == fold))
             if tested.size:
                 rest = counts * (folds != fold)
                 without = self._train(features, rest, units, seed)
                 out_of_fold[tested] = self._scores(without, features[tested], rest)
         if uncalibrated:
-            slope, offset = fit_platt(out_of_fold, self.table.positive, counts.astype(float))
+            slope, offset = fit_rising_platt(out_of_fold, self.table.positive, counts.astype(float))
             logits, out_of_fold = slope * logits + offset, slope * out_of_fold + offset
-            event = svm.EVENTS[svm.INVERTED] if slope < 0 else event
+            event = svm.EVENTS[svm.FLAT] if slope == 0 else event
         coefficients = self._coefficients(fitted, counts) if self.is_linear else None
         return coefficients, out_of_fold, event, logits
 

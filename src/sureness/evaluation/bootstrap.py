@@ -9,6 +9,11 @@ from numpy.typing import NDArray
 
 from sureness.classifiers.preparation import LinearModels
 from sureness.jit import Counts, Flags, Floats, Indices
+from sureness.stats.permutation import ChanceTest
+from sureness.stats.resampling import number_units
+
+RESAMPLES_TO_TELL_UNITS = 256
+"""Two patients are drawn equally often in a third of resamples, and never in so many."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +36,10 @@ class ClassifierOutputs:
     """(model, new lesion), if new lesions were scored during fitting."""
     events: Mapping[str, int] = field(default_factory=dict)
     """In how many resamples each irregular thing happened, by a phrase that describes it."""
+    distinct: "ClassifierOutputs | None" = None
+    """Of models trained on each resample's distinct lesions, for corrected sureness."""
+    chance: ChanceTest | None = None
+    """If the classifier was trained again on shuffled labels."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,6 +69,12 @@ class Bootstrap:
     @cached_property
     def tested(self) -> Flags:
         return self.counts == 0
+
+    @cached_property
+    def units(self) -> Indices:
+        """Numbers the lesions that are always drawn together, as a patient's are."""
+        draws = np.ascontiguousarray(self.counts[:RESAMPLES_TO_TELL_UNITS].T)
+        return number_units(draws.view(f"V{draws[0].nbytes}")[:, 0], len(draws))
 
     @cached_property
     def times_tested(self) -> Indices:

@@ -12,7 +12,7 @@ from sureness.parallel import spread
 from sureness.robustness.design import Comparison
 from sureness.robustness.draws import MOST_FOR_PRECISION, Draws
 from sureness.stats.areas import Ranking, average_precisions, roc_areas
-from sureness.stats.delong import Areas, Difference, delong_areas, delong_p
+from sureness.stats.delong import Areas, Difference, chance_p, delong_areas, delong_p
 from sureness.stats.holm import ALPHA
 from sureness.stats.intervals import sorted_percentiles
 from sureness.stats.ks import clustered_ks, exact_ks
@@ -48,6 +48,8 @@ class Measurements(NamedTuple):
     bootstrap_p: Floats
     bootstrap_equivalence_p: Floats
     delong_p: Floats
+    chance_p: Floats
+    """(condition, feature)"""
 
 
 def measure_features(
@@ -130,6 +132,7 @@ class _FeatureBatch:
 
     def measure(self, margin: float, tail_places: Indices) -> Measurements:
         values, measurable = self.ranking.values, np.asarray(self.enough.all(axis=(0, 1)))
+        positive, units = self.comparison.positive, self.comparison.units
 
         def if_measurable(*arrays: Floats) -> Floats:
             return np.where(measurable, arrays[0] if len(arrays) == 1 else arrays, np.nan)
@@ -157,6 +160,7 @@ class _FeatureBatch:
             bootstrap_p=if_measurable(two_sided),
             bootstrap_equivalence_p=if_measurable((1 + np.maximum(below, above)[:, 1]) / total),
             delong_p=if_measurable(delong_p(*self.areas)),
+            chance_p=if_measurable(*(chance_p(side, positive, units) for side in self._rankings)),
         )
 
     def _ks_test(self, side: int) -> Floats:

@@ -42,7 +42,6 @@ def judge_features(
     draws = draw(comparison, n_resamples, settings.random_seed)
     found, difference = measure_features(values, comparison, draws, margin, n_jobs)
     in_a, in_b = (found.auc[:, 1] > 0.5) | (found.auc[:, 2] < 0.5)
-    where = np.array(["neither", "a", "b", "both"])[in_a + 2 * in_b]
     informative = in_a & in_b & tested
     # Holm's family is every feature tested. The screen favours AUCs that came out high by chance,
     # so a correction over the informative features alone does not hold its level.
@@ -63,8 +62,9 @@ def judge_features(
             **_ks_tests(found, tested),
             "direction": found.direction,
             **_with_limits(_by_condition("auc", found.auc) | {"delta_auc": found.delta_auc}),
-            "classifies_in": np.where(found.measurable, where, ""),
+            "classifies_in": _name_conditions(found, in_a, in_b),
             "informative": informative,
+            **_chance_tests(found, family),
             **ours,
             **papers,
             **_with_limits(_by_condition("delong_auc", found.delong_auc)),
@@ -84,6 +84,7 @@ def count_outcomes(table: pd.DataFrame) -> dict[str, int]:
         "tested": table["tested"],
         "shifted": is_shifted(table),
         "informative": table["informative"],
+        "better_than_chance": beats_chance(table),
         **{verdict: table["verdict"] == verdict for verdict in VERDICTS[:3]},
         "one_condition": in_one_condition(table),
     }
@@ -104,9 +105,14 @@ def has_changed(table: pd.DataFrame) -> pd.Series:
     return table["auc_p_adjusted"] <= ALPHA
 
 
+def beats_chance(table: pd.DataFrame) -> pd.Series:
+    """Whether each feature classifies in both conditions, after Holm's correction."""
+    return table["tested"] & (table["better_than_chance"] == "both")
+
+
 def in_one_condition(table: pd.DataFrame) -> pd.Series:
     """Whether each feature was shown to classify in one condition, and not in the other."""
-    return table["tested"] & table["classifies_in"].isin(SIDES)
+    return table["tested"] & table["better_than_chance"].isin(SIDES)
 
 
 def is_reversed(table: pd.DataFrame) -> pd.Series:
@@ -139,6 +145,20 @@ def _ks_tests(found: Measurements, tested: Flags) -> CsvColumns:
             f"ks_differs_{name}": adjusted <= ALPHA,
         }
     return columns
+
+
+def _name_conditions(found: Measurements, in_a: Flags, in_b: Flags) -> NDArray[np.str_]:
+    return np.where(found.measurable, np.array(["neither", *SIDES, "both"])[in_a + 2 * in_b], "")
+
+
+def _chance_tests(found: Measurements, family: Flags) -> CsvColumns:
+    """One family for both conditions. A feature outside it is held to its strictest level."""
+    p = found.chance_p
+    adjusted = holm_adjust(np.where(family, p, np.nan).ravel()).reshape(p.shape)
+    adjusted = np.where(family, adjusted, np.minimum(p * 2 * max(family.sum(), 1), 1))
+    return _by_condition("chance_p_adjusted", adjusted) | {
+        "better_than_chance": _name_conditions(found, *(adjusted <= ALPHA))
+    }
 
 
 def _our_tests(
@@ -198,8 +218,8 @@ def _notes(table: pd.DataFrame, found: Measurements, comparison: Comparison) -> 
         f"fewer than {FEWEST_IN_CLASS} with a value in some class": ~found.measurable,
         "constant": found.constant,
         "classifies in opposite directions": is_reversed(table),
-        f"classifies in {a} only": table["classifies_in"] == "a",
-        f"classifies in {b} only": table["classifies_in"] == "b",
+        f"classifies in {a} only": table["better_than_chance"] == "a",
+        f"classifies in {b} only": table["better_than_chance"] == "b",
     }
     return np.select(list(reasons.values()), list(reasons), "")
 

@@ -181,6 +181,9 @@ class EvaluationSettings(Resampling):
         Column of an acquisition condition, to show how much of the AUC it could explain.
     size_features
         Columns for the size-only baseline. By default S1 to S4, if present.
+    corrected
+        Also train each classifier without copies, for corrected sureness, by which classifiers
+        are compared. Turning it off nearly halves the time.
     save_outputs
         Also write every resample's outputs to outputs.npz.
     """
@@ -192,6 +195,7 @@ class EvaluationSettings(Resampling):
     subgroup: str | None = None
     condition: str | None = None
     size_features: tuple[str, ...] | None = None
+    corrected: bool = True
     save_outputs: bool = False
 
     def __post_init__(self) -> None:
@@ -378,7 +382,7 @@ def check_classifier_names(names: Sequence[str]) -> None:
     if not names or not all(names):
         raise InputError("A classifier is missing or has no name. Give one or more, such as lda.")
     for name in names:
-        if names.count(name) > 1 or f"{name}_rank" in names:
+        if names.count(name) > 1 or {f"{name}_rank", f"{name}_corrected"} & set(names):
             raise InputError(
                 f"Two classifiers would share the columns of {name!r}. Give each a distinct name."
             )

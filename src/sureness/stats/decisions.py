@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sureness.jit import Floats, vector_kernel
+from sureness.jit import Floats, kernel, vector_kernel
 
 
 @vector_kernel
@@ -52,6 +52,17 @@ def fit_platt(scores: Floats, positive: Floats, counts: Floats) -> tuple[float, 
         if decrement < 1e-10 * h_offset:  # Newton's method has just squared this error
             break
     return slope, offset - slope * mean - prior
+
+
+@kernel
+def fit_rising_platt(scores: Floats, positive: Floats, counts: Floats) -> tuple[float, float]:
+    """As `fit_platt`, but never reversing the scores: with no signal, every logit is 0.
+
+    Held-out scores of noise fall with the label about half the time. A falling sigmoid would give
+    a model that is wrong about its own training lesions.
+    """
+    slope, offset = fit_platt(scores, positive, counts)
+    return (slope, offset) if slope > 0 else (0.0, 0.0)
 
 
 def logit_shift(source: float, target: float) -> float:

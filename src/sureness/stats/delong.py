@@ -69,6 +69,26 @@ def delong_areas(ranking: Ranking, positive: Flags, units: Indices) -> Areas:
     return Areas(auc[:, 0], influence, lesions.sum(axis=0) > 0, sizes[..., 0], patients[..., 0])
 
 
+def chance_p(ranking: Ranking, positive: Flags, units: Indices) -> Floats:
+    """Two-sided, that each feature's AUC is one half: the rank-sum test, with ties.
+
+    DeLong's variance shrinks as a small sample's AUC strays, which Holm's small levels cannot
+    bear. This one holds under the hypothesis, and grows as a patient's lesions are alike.
+    """
+    p = np.ones(len(ranking.order))
+    for feature, size in enumerate(ranking.present):
+        lesions, values = ranking.order[feature, :size], -ranking.values[feature, :size]
+        labels = positive[lesions]
+        if labels.all() or not labels.any() or values[0] == values[-1]:
+            continue
+        ranks = values.searchsorted(values) + values.searchsorted(values, "right") - float(size)
+        terms = ranks * (labels - labels.mean())
+        clustering = np.square(np.bincount(units[lesions], terms)).sum() / np.square(terms).sum()
+        variance = ranks @ ranks * labels.var() * size / (size - 1) * max(clustering, 1)
+        p[feature] = 2 * ndtr(-abs(terms.sum()) / np.sqrt(variance))
+    return p
+
+
 def difference_variance(a: Areas, b: Areas) -> Floats:
     return np.square(b.influence - a.influence).sum(axis=1)
 

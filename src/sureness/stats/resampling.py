@@ -37,6 +37,9 @@ class Resamples:
         """(resample, lesion): times drawn. Lesions with 0 are the resample's test set."""
         return self.weights[:-1]
 
+    def without_copies(self) -> "Resamples":
+        return replace(self, weights=np.minimum(self.weights, 1))
+
     def part(self, rows: slice) -> "Resamples":
         weights, folds, seeds = self.weights[rows], self.folds[rows], self.seeds[rows]
         return replace(self, weights=weights, folds=folds, seeds=seeds)
@@ -90,7 +93,7 @@ def check_resampling(
     limits.RESAMPLES.check(n_resamples, "This analysis")
     limits.OUTPUTS.check(n_resamples * len(positive), "This analysis")
     units = number_units(groups, len(positive))
-    has_class = np.array([np.bincount(units, positive == side) > 0 for side in (False, True)])
+    has_class = classes_of_units(positive, units)
     noun = "lesions" if groups is None else "patients"
     for name, count in zip(("negative", "positive"), has_class.sum(axis=1), strict=True):
         if count < FEWEST_IN_CLASS:
@@ -99,6 +102,11 @@ def check_resampling(
                 f"{FEWEST_IN_CLASS} in each class, to train, calibrate and test on."
             )
     return units, has_class
+
+
+def classes_of_units(positive: Flags, units: Indices) -> Flags:
+    """(2, unit): whether each has a negative lesion, and a positive one."""
+    return np.array([np.bincount(units, positive == side) > 0 for side in (False, True)])
 
 
 def number_units(groups: ArrayLike | None, n_lesions: int) -> Indices:

@@ -7,7 +7,7 @@ from sureness.classifiers.preparation import Preparation, TrainingSet, training_
 from sureness.classifiers.svm.interior_point import minimise_hinge, row_products
 from sureness.classifiers.svm.warm_start import Hessian, approach, smoothed_hessian
 from sureness.jit import Counts, Floats, Indices, kernel
-from sureness.stats.decisions import fit_platt
+from sureness.stats.decisions import fit_rising_platt
 from sureness.stats.resampling import N_FOLDS
 
 # These steer the search, and so the time. The solution is the same for any values.
@@ -15,9 +15,9 @@ COLD_GAPS, FAR_GAP, NEAR_GAP = (0.5, 0.15), 0.25, 0.035
 SMOOTH_LESIONS_PER_FEATURE = 4
 WIDE_LESIONS_PER_FEATURE = 3
 
-FINISHED, INVERTED, UNSOLVED = range(3)
+FINISHED, FLAT, UNSOLVED = range(3)
 EVENTS = {
-    INVERTED: "the calibration came out inverted",
+    FLAT: "the calibration found no signal, so the output was the prevalence",
     UNSOLVED: "the solver stopped short of its tolerance",
 }
 
@@ -47,9 +47,9 @@ def fit_svm(
         else:
             model, solved = _cross_fit_in_span(training, labels, c, scores)
         unstandardise(training, model, models[m])
-        slope, offset = fit_platt(scores, labels, training.counts)
+        slope, offset = fit_rising_platt(scores, labels, training.counts)
         calibrations[m, 0], calibrations[m, 1] = slope, offset
-        endings[m] = UNSOLVED if not solved else INVERTED if slope < 0 else FINISHED
+        endings[m] = UNSOLVED if not solved else FLAT if slope == 0 else FINISHED
         for i in range(len(labels)):
             out_of_fold[m, training.lesions[i]] = slope * scores[i] + offset
     return models, out_of_fold, endings, calibrations

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from sureness.classifiers.compiled import Stepwise, Svm
 from sureness.classifiers.preparation import LinearModels, Preparation, Table, join
 from sureness.errors import InputError
 from sureness.evaluation.bootstrap import ClassifierOutputs
+from sureness.evaluation.fitting.chance import chance_by_refitting
 from sureness.jit import Flags, Floats
 from sureness.parallel import spread
 from sureness.stats.decisions import logit_shift, sensitivity_thresholds
@@ -45,7 +47,7 @@ class _Experiment:
     table: Table
     features: Floats
     """Of the table's lesions, and then of the new ones."""
-    target_sensitivity: float
+    target_sensitivity: float | None
     prevalence: float
 
     def fit(self, batch: Resamples) -> _Fitted:
@@ -65,6 +67,8 @@ class _Experiment:
         return _Fitted(logits, np.hstack(thresholds), preparation, coefficients, events)
 
     def _thresholds(self, scores: Floats, batch: Resamples) -> Floats:
+        if self.target_sensitivity is None:
+            return np.full((len(scores), 1), np.nan)
         positives = np.flatnonzero(self.table.positive)
         counts = batch.weights.take(positives, axis=1)
         return sensitivity_thresholds(scores[:, positives], counts, self.target_sensitivity)
@@ -76,7 +80,7 @@ def fit_classifier(
     positive: Flags,
     resamples: Resamples,
     *,
-    target_sensitivity: float,
+    target_sensitivity: float | None,
     prevalence: float | None = None,
     output_prevalence: float | None = None,
     new_features: Any = None,
@@ -87,7 +91,7 @@ def fit_classifier(
 
     Outputs are stated at `prevalence`, by default the cohort's. An estimator's own probabilities
     are taken to be at `output_prevalence`, by default that of its training set. Estimators see
-    column names if `features` is a DataFrame.
+    column names if `features` is a DataFrame. Without a target, no thresholds are set.
     """
     table = Table.of(features, positive)
     scored = np.vstack([part for part in (features, new_features) if part is not None], dtype=float)
@@ -97,7 +101,9 @@ def fit_classifier(
         from sureness.classifiers import foreign
 
         columns = list(features.columns) if hasattr(features, "columns") else None
-        method = foreign.Foreign(classifier, table, scored, columns, output_prevalence)
+        method = foreign.Foreign(
+            classifier, table, scored, columns, output_prevalence, target_sensitivity is not None
+        )
     stated = prevalence or float(np.mean(positive))
     experiment = _Experiment(method, table, scored, target_sensitivity, stated)
 
@@ -124,6 +130,31 @@ def fit_classifier(
         new_logits=None if new_features is None else logits[:, len(positive) :].copy(),
         events=Counter(filter(None, [event for part in events for event in part][:-1])),
     )
+
+
+def examine_classifier(
+    classifier: Any,
+    features: Any,
+    positive: Flags,
+    resamples: Resamples,
+    *,
+    corrected: bool,
+    label: str,
+    n_jobs: int,
+    **options: Any,
+) -> ClassifierOutputs:
+    """`fit_classifier`, and the further fits of corrected sureness and of the permutation test."""
+    fit = partial(fit_classifier, classifier, features, positive, n_jobs=n_jobs, **options)
+    outputs = fit(resamples, label=label)
+    if corrected:
+        distinct = resamples.without_copies()
+        refitted = fit(distinct, target_sensitivity=None, label=f"{label} without copies")
+        outputs = replace(outputs, distinct=refitted)
+    if method := _compiled_method(classifier):
+        table, seed = Table.of(features, positive), int(resamples.seeds[-1])
+        chance = chance_by_refitting(method, table, resamples.units, seed, n_jobs)
+        outputs = replace(outputs, chance=chance)
+    return outputs
 
 
 def method_of(classifier: Any) -> str:

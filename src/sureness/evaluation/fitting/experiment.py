@@ -10,7 +10,7 @@ from sureness import limits
 from sureness.catalogue import PRESETS, find_feature
 from sureness.errors import InputError
 from sureness.evaluation.bootstrap import Bootstrap
-from sureness.evaluation.fitting.batches import fit_classifier, method_of
+from sureness.evaluation.fitting.batches import examine_classifier, fit_classifier, method_of
 from sureness.evaluation.measures.subgroups import find_levels
 from sureness.jit import Floats
 from sureness.settings import EvaluationSettings
@@ -57,11 +57,12 @@ def run_bootstrap(
         "n_jobs": n_jobs,
     }
     outputs = {
-        name: fit_classifier(
+        name: examine_classifier(
             classifier,
             dataset.features,
             output_prevalence=output_prevalence.get(name),
             new_features=new_features,
+            corrected=settings.corrected,
             label=f"Fitting {name}",
             **shared,
         )

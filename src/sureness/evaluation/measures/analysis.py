@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from sureness.evaluation.bootstrap import Bootstrap
-from sureness.evaluation.measures.comparison import ClassifierPair
+from sureness.evaluation.measures.comparison import ClassifierPair, auc_lead
 from sureness.evaluation.measures.held_out import rank_test_sets
 from sureness.evaluation.measures.performance import Performance, measure_auc, measure_performance
 from sureness.evaluation.measures.subgroups import Breakdown, break_down
@@ -20,6 +20,19 @@ class Baseline:
     wilcoxon: Interval
     gains: dict[str, Interval]
     """Each classifier's 0.632+ AUC minus the baseline's."""
+    wilcoxon_gains: dict[str, Interval]
+
+    @property
+    def beaten_by(self) -> list[str]:
+        return self._with_lead(1)
+
+    @property
+    def beats(self) -> list[str]:
+        return self._with_lead(-1)
+
+    def _with_lead(self, sign: int) -> list[str]:
+        gains = self.gains.items()
+        return [name for name, gain in gains if auc_lead(gain, self.wilcoxon_gains[name]) == sign]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +47,9 @@ class Analysis:
 
 
 def analyse(bootstrap: Bootstrap, settings: EvaluationSettings, n_jobs: int) -> Analysis:
+    seed = settings.random_seed
     classifiers = {
-        name: measure_performance(bootstrap, outputs, settings.threshold_from, n_jobs)
+        name: measure_performance(bootstrap, outputs, settings.threshold_from, seed, n_jobs)
         for name, outputs in bootstrap.outputs.items()
     }
     comparisons = [
@@ -43,7 +57,7 @@ def analyse(bootstrap: Bootstrap, settings: EvaluationSettings, n_jobs: int) -> 
         for first, second in combinations(classifiers, 2)
     ]
     subgroups, conditions = (
-        break_down(bootstrap, column, classifiers, n_jobs) if column else None
+        break_down(bootstrap, column, classifiers, seed, n_jobs) if column else None
         for column in (settings.subgroup, settings.condition)
     )
     baseline = _measure_baseline(bootstrap, classifiers, n_jobs)
@@ -57,8 +71,10 @@ def _measure_baseline(
         return None
     logits, tested, positive = bootstrap.baseline.logits, bootstrap.tested, bootstrap.positive
     auc = measure_auc(logits, tested, positive, n_jobs)
+    wilcoxon = rank_test_sets(logits[:-1], tested, positive, n_jobs).wilcoxon
     return Baseline(
         Interval.of(auc.corrected),
-        Interval.of(rank_test_sets(logits[:-1], tested, positive, n_jobs).wilcoxon),
+        Interval.of(wilcoxon),
         {name: Interval.of(one.auc.corrected - auc.corrected) for name, one in classifiers.items()},
+        {name: Interval.of(one.wilcoxon - wilcoxon) for name, one in classifiers.items()},
     )

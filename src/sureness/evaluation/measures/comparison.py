@@ -12,12 +12,29 @@ from sureness.stats.intervals import Interval, Z, median
 
 ROUNDING = 1e-12
 """Differences in sureness under this are arithmetic, and count as equal."""
+MARGIN = 0.14
 NOTABLE_GAIN = 0.01
 NOTABLE_RANK_GAIN = 0.005
 COMPRESSED = 0.9
 """The ratio of the spreads of two classifiers' outputs under which one counts as compressed."""
 
-Cause = Literal["none", "steadier", "steadier and compressed", "compressed", "scale", "ties"]
+Cause = Literal[
+    "none", "uncorrected", "steadier", "steadier and compressed", "compressed", "scale", "ties"
+]
+
+
+def auc_lead(delta_auc: Interval, delta_wilcoxon: Interval) -> int:
+    """The rule of every comparison of AUCs: the sign of a difference that is shown, or 0.
+
+    The intervals of both kinds of AUC must exclude 0, since the 0.632+ weights narrow theirs.
+    Alone, it calls up to 9% of equally good classifiers different.
+    """
+    sign = _sign(delta_wilcoxon)
+    return sign if sign == _sign(delta_auc) or not delta_auc.known else 0
+
+
+def _sign(delta: Interval) -> int:
+    return (delta.low > 0) - (delta.high < 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +57,29 @@ class ClassifierPair:
     @property
     def paper_higher_auc(self) -> str | None:
         """The paper's rule: the interval of the difference in 0.632+ AUC excludes 0."""
-        return self._favoured(self.delta_auc)
+        return self._favoured(_sign(self.delta_auc))
 
     @property
     def higher_auc(self) -> str | None:
-        """The Wilcoxon difference must agree, since the 0.632+ weights narrow an interval.
+        return self._favoured(auc_lead(self.delta_auc, self.delta_wilcoxon))
 
-        Alone, the paper's rule calls up to 9% of equally good classifiers different.
-        """
-        favoured = self._favoured(self.delta_wilcoxon)
-        return favoured if favoured == self.paper_higher_auc or not self.delta_auc.known else None
+    def _favoured(self, sign: int) -> str | None:
+        return (None, self.second, self.first)[sign]
 
-    def _favoured(self, delta: Interval) -> str | None:
-        return self.second if delta.low > 0 else self.first if delta.high < 0 else None
+    @cached_property
+    def delta_corrected(self) -> Floats | None:
+        a, b = self.a.corrected_sureness, self.b.corrected_sureness
+        return None if a is None or b is None else b - a
+
+    @property
+    def corrected_gap(self) -> float:
+        """The median lesion's difference in corrected sureness."""
+        return np.nan if self.delta_corrected is None else median(self.delta_corrected)
+
+    @property
+    def margin(self) -> float:
+        """How far the gap may be from that between independent cohorts."""
+        return np.nan if self.delta_corrected is None else MARGIN
 
     @cached_property
     def delta_sureness(self) -> Floats:
@@ -106,10 +133,20 @@ class ClassifierPair:
             for name, surer in self.surer.items()
         }
 
-    def net_gain(self, tiers: str = "2", *, beyond_error: bool = False) -> dict[str, int]:
-        """By class, the second classifier's count in these tiers minus the first's."""
-        first, second = self.tiers(beyond_error=beyond_error).values()
-        return {side: sum(second[side][t] - first[side][t] for t in tiers) for side in first}
+    def net_gain(
+        self, tiers: str = "2", *, beyond_error: bool = False, paper: bool = False
+    ) -> dict[str, int]:
+        """By class, the second classifier's count in these tiers minus the first's.
+
+        To be surer of a lesion that is always called wrongly is no gain, except to the `paper`.
+        """
+        counted = np.isin(self.tier, [int(tier) for tier in tiers])
+        if beyond_error:
+            counted &= self.beyond_error
+        if not paper:
+            counted &= ~(self.a.always_wrong & self.b.always_wrong)
+        signs = np.sign(self.delta_sureness)
+        return {side: int(signs[counted & members].sum()) for side, members in self.classes.items()}
 
     def tier_2_split(self) -> dict[str, dict[str, dict[str, int]]]:
         """Equal performance is nearly always that of lesions always right, or always wrong."""
@@ -132,9 +169,18 @@ class ClassifierPair:
 
     @cached_property
     def advantage(self) -> tuple[str | None, Cause]:
-        """The classifier that is surer of the median lesion, and what makes it so."""
-        gain = median(self.delta_sureness)
-        if not abs(gain) >= NOTABLE_GAIN:
+        """The classifier that is surer of the median lesion, beyond the margin, and why."""
+        if self.delta_corrected is None:
+            return None, "uncorrected"
+        return self._explain(self.corrected_gap, self.margin)
+
+    @cached_property
+    def paper_advantage(self) -> tuple[str | None, Cause]:
+        """As `advantage`, by the paper's sureness. Copies bias it, so it is no verdict."""
+        return self._explain(median(self.delta_sureness), NOTABLE_GAIN)
+
+    def _explain(self, gain: float, margin: float) -> tuple[str | None, Cause]:
+        if not abs(gain) > margin:
             return None, "none"
         name, surer, other = (
             (self.second, self.b, self.a) if gain > 0 else (self.first, self.a, self.b)
@@ -150,11 +196,13 @@ class ClassifierPair:
 
     def record(self) -> dict[str, Any]:
         """Its entry in summary.json."""
+        corrected = self.delta_corrected
         tiers = {
             "tiers": self.tiers(),
             "tiers_beyond_error": self.tiers(beyond_error=True),
             "tier_2": self.tier_2_split(),
             "net_gain": self.net_gain(),
+            "paper_net_gain": self.net_gain(paper=True),
             "net_gain_beyond_error": self.net_gain(beyond_error=True),
             "net_gain_tiers_1_and_2": self.net_gain("12"),
         }
@@ -166,9 +214,15 @@ class ClassifierPair:
             "higher_auc": self.higher_auc,
             "paper_higher_auc": self.paper_higher_auc,
             "delta_sureness": Interval.of(self.delta_sureness).record(),
+            "delta_corrected_sureness": None
+            if corrected is None
+            else Interval.of(corrected).record(),
+            "surer_margin": None if corrected is None else self.margin,
             "delta_rank_sureness": Interval.of(self.delta_rank_sureness).record(),
             "surer": self.advantage[0],
             "surer_because": self.advantage[1],
+            "paper_surer": self.paper_advantage[0],
+            "paper_surer_because": self.paper_advantage[1],
             "equal_sureness": int(np.sum(self.delta_sureness == 0)),
             **(tiers if self.has_tiers else dict.fromkeys(tiers)),
         }

@@ -3,7 +3,7 @@
 The AUC is that of Sahiner, Chan and Hadjiiski (2008), on proper binormal fits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from scipy.special import logit
 
 from sureness.evaluation.bootstrap import Bootstrap, ClassifierOutputs
 from sureness.evaluation.measures.calibration import Calibration, Errors, calibrate, measure_errors
+from sureness.evaluation.measures.corrected import corrected_sureness
 from sureness.evaluation.measures.held_out import probability, rank_test_sets
 from sureness.evaluation.measures.operating import (
     MetricCurves,
@@ -20,10 +21,12 @@ from sureness.evaluation.measures.operating import (
     operating_point,
 )
 from sureness.evaluation.measures.repeatability import Repeatability, measure_repeatability
+from sureness.evaluation.measures.roc import RocBand, roc_band
 from sureness.jit import Flags, Floats
 from sureness.stats.binormal.fit import BinormalFit, BinormalFits, fit_binormal_rows
 from sureness.stats.decisions import logit_shift
 from sureness.stats.intervals import LEVELS, UNKNOWN, Interval, known_mean, median
+from sureness.stats.permutation import ChanceTest, chance_of_ranks
 
 BOOTSTRAP_TEST_SHARES = (0.25, 0.45)
 """A bootstrap leaves out about 0.368 of the lesions, on which the weights of 0.632+ rest."""
@@ -32,6 +35,9 @@ RARELY_CORRECT = 0.05
 NEARLY_CONSTANT_SPAN = 0.2
 """Of the logit, which is at most 0.05 of the output."""
 MANY_TIES = 0.1
+MOSTLY = 0.5
+LEAST_USEFUL = 0.1
+"""Of sensitivity + specificity - 1, which is 0 for calls made at random."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +87,10 @@ class Performance:
     auc: Auc
     wilcoxon: Floats
     """(resample,): the Wilcoxon area on each test set."""
+    chance: ChanceTest
     lesions: Repeatability
+    corrected_sureness: Floats | None
+    """(lesion,). None if no models were trained without copies."""
     points: dict[str, OperatingPoint]
     """Under each threshold rule that is known."""
     rule: str | None
@@ -92,6 +101,8 @@ class Performance:
     """The typical range of the central 90% of a test set's logits."""
     tied: float
     """The typical share of pairs of test lesions with the same output."""
+    flat_share: float
+    """The share of resamples in which all test lesions have the same output."""
 
     @cached_property
     def point(self) -> OperatingPoint:
@@ -104,8 +115,19 @@ class Performance:
         return metric_curves(self.bootstrap, self.outputs.logits[:-1])
 
     @cached_property
+    def roc(self) -> RocBand:
+        return roc_band(self.outputs.logits[:-1], self.bootstrap.tested, self.bootstrap.positive)
+
+    @property
+    def best_sureness(self) -> Floats:
+        """Corrected if that is known, and otherwise the paper's."""
+        corrected = self.corrected_sureness
+        return self.lesions.sureness if corrected is None else corrected
+
+    @cached_property
     def intervals(self) -> dict[str, Interval]:
-        """Over the resamples, and for the two kinds of sureness over the lesions."""
+        """Over the resamples, and for the kinds of sureness over the lesions."""
+        corrected = self.corrected_sureness
         return {
             "auc": Interval.of(self.auc.corrected),
             "oob_binormal_auc": Interval.of(self.auc.test),
@@ -113,6 +135,7 @@ class Performance:
             **self.point.intervals(),
             "brier": Interval.of(self.errors.brier),
             "sureness": Interval.of(self.lesions.sureness),
+            "corrected_sureness": UNKNOWN if corrected is None else Interval.of(corrected),
             "rank_sureness": Interval.of(self.lesions.rank_sureness),
         }
 
@@ -123,8 +146,21 @@ class Performance:
 
     @property
     def better_than_chance(self) -> bool:
-        """Judged by the Wilcoxon area, since a proper binormal AUC cannot fall below 0.5."""
-        return self.intervals["oob_wilcoxon_auc"].low > 0.5
+        return self.chance.passed
+
+    @property
+    def flat(self) -> bool:
+        """Whether the full-data model gives every lesion the same output."""
+        return bool(np.ptp(self.outputs.logits[-1]) == 0)
+
+    @property
+    def useless_point(self) -> bool:
+        """Whether decisions at the threshold are hardly better than calls made at random."""
+        return self.point.sensitivity.median + self.point.specificity.median - 1 < LEAST_USEFUL
+
+    @property
+    def always_wrong(self) -> Flags:
+        return self.point.correct == 0
 
     @property
     def nearly_constant(self) -> bool:
@@ -137,7 +173,7 @@ class Performance:
 
     @property
     def surely_wrong(self) -> Flags:
-        return (self.lesions.sureness >= SURE) & (self.point.correct <= RARELY_CORRECT)
+        return (self.best_sureness >= SURE) & (self.point.correct <= RARELY_CORRECT)
 
     @property
     def selection(self) -> dict[str, float] | None:
@@ -153,6 +189,9 @@ class Performance:
         return {name: interval.record() for name, interval in self.intervals.items()} | {
             "apparent_auc": self.auc.apparent,
             "better_than_chance": self.better_than_chance,
+            "permutation_test": self.chance._asdict(),
+            "flat": self.flat,
+            "useless_operating_point": self.useless_point,
             "threshold_from": self.rule,
             "operating_points": {
                 rule: {name: interval.record() for name, interval in point.intervals().items()}
@@ -171,11 +210,15 @@ class Performance:
 
 
 def measure_performance(
-    bootstrap: Bootstrap, outputs: ClassifierOutputs, threshold_from: str, n_jobs: int
+    bootstrap: Bootstrap, outputs: ClassifierOutputs, threshold_from: str, seed: int, n_jobs: int
 ) -> Performance:
     tested, positive, logits = bootstrap.tested, bootstrap.positive, outputs.logits
     ranking = rank_test_sets(logits[:-1], tested, positive, n_jobs)
     lesions = measure_repeatability(logits[:-1], ranking.ranks, tested, n_jobs)
+    flat_share = float(np.mean(ranking.tied == 1))
+    if flat_share >= MOSTLY:  # a constant puts nothing in order, however steadily
+        lesions = replace(lesions, rank_sureness=np.full(len(positive), np.nan))
+    distinct = outputs.distinct
     preferred = ("given", threshold_from, "training")
     rule = next((rule for rule in preferred if rule in outputs.thresholds), None)
     full_threshold = outputs.thresholds[rule][-1] if rule else np.nan
@@ -185,7 +228,9 @@ def measure_performance(
         outputs=outputs,
         auc=measure_auc(logits, tested, positive, n_jobs),
         wilcoxon=ranking.wilcoxon,
+        chance=outputs.chance or chance_of_ranks(ranking.ranks, positive, bootstrap.units, seed),
         lesions=lesions,
+        corrected_sureness=corrected_sureness(distinct.logits[:-1], tested) if distinct else None,
         points={
             name: operating_point(bootstrap, logits[:-1], thresholds[:-1])
             for name, thresholds in outputs.thresholds.items()
@@ -195,4 +240,5 @@ def measure_performance(
         errors=measure_errors(logits, full_threshold, tested, positive, to_cohort, n_jobs),
         span=median(ranking.span),
         tied=median(ranking.tied),
+        flat_share=flat_share,
     )

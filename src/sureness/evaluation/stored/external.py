@@ -84,6 +84,8 @@ def restate(
             thresholds["training"] = _training_thresholds(
                 logits, bootstrap.counts, bootstrap.positive, settings.target_sensitivity
             )
+        if distinct := outputs.distinct:
+            outputs = replace(outputs, distinct=replace(distinct, logits=distinct.logits + shift))
         return replace(outputs, logits=logits, thresholds=thresholds, prevalence=None)
 
     return replace(

@@ -13,15 +13,18 @@ from numpy.typing import NDArray
 from sureness.catalogue import BY_COLUMN, find_feature
 from sureness.classifiers.preparation import LinearModels, Preparation
 from sureness.errors import InputError
+from sureness.evaluation.bootstrap import ClassifierOutputs
 from sureness.evaluation.measures.analysis import Analysis
+from sureness.evaluation.measures.corrected import corrected_sureness
 from sureness.evaluation.measures.held_out import chunks, probability
 from sureness.evaluation.measures.repeatability import FEWEST_TESTS, Profile, repeatability_profile
 from sureness.evaluation.stored.archive import Archive, archive_bytes, open_archive
 from sureness.jit import Flags, Floats
 from sureness.recipe import FIRST_RELEASE, differences
+from sureness.stats.holm import ALPHA
 from sureness.stats.intervals import sorted_percentiles
 from sureness.tables.dataset import Dataset
-from sureness.wording import listing, name_some
+from sureness.wording import listing, name_some, title
 
 Prints = NDArray[np.uint64]
 
@@ -35,6 +38,11 @@ COINCIDENCE_DESPITE_TWINS = 1e-30
 FEWEST_IN_ORDER = 10
 """So many rows do not all equal the training rows of the same numbers by chance."""
 DISCLAIMER = "This is research software, not a medical device. Do not base patient care on it."
+UNCORRECTED = (
+    "This model has only the paper's sureness, which can be far off in small cohorts. "
+    "Train it again, with the default settings, for corrected sureness."
+)
+UNTESTED = "This model is from an earlier version, and was not tested against chance."
 
 
 class StoredClassifier(NamedTuple):
@@ -45,10 +53,30 @@ class StoredClassifier(NamedTuple):
     output: Floats
     """(training lesion,): the median test output."""
     sureness: Floats
+    corrected_sureness: Floats | None
+    distinct: LinearModels | None
+    """As `models`, but trained without copies."""
+    chance_p: float
+    """Of the permutation test. NaN in format 1."""
+
+    @property
+    def best_sureness(self) -> Floats:
+        """Corrected if that is known, and otherwise the paper's."""
+        return self.sureness if self.corrected_sureness is None else self.corrected_sureness
 
     @property
     def profile(self) -> Profile:
-        return repeatability_profile(self.output, self.sureness)
+        return repeatability_profile(self.output, self.best_sureness)
+
+    def warnings(self, name: str) -> Iterable[str]:
+        """Why none of its outputs should be trusted."""
+        if self.chance_p > ALPHA:
+            yield (
+                f"{title(name)} did not beat chance on its training data (p = "
+                f"{self.chance_p:.2g}), so its outputs may mean nothing, however sure they look."
+            )
+        if self.models and not self.models.weights[-1].any():
+            yield f"{title(name)} found no signal, and gives every lesion the prevalence."
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +146,9 @@ class StoredModel:
                     one.outputs.thresholds[analysis.settings.threshold_from],
                     one.lesions.output,
                     one.lesions.sureness,
+                    one.corrected_sureness,
+                    one.outputs.distinct.models if one.outputs.distinct else None,
+                    one.chance.p,
                 )
                 for name, one in analysis.classifiers.items()
             },
@@ -129,11 +160,27 @@ class StoredModel:
     def linear(self) -> dict[str, LinearModels]:
         return {name: one.models for name, one in self.classifiers.items() if one.models}
 
+    @property
+    def warnings(self) -> list[str]:
+        """Of the classifiers that are not shown to work."""
+        return [text for name, one in self.classifiers.items() for text in one.warnings(name)]
+
+    @property
+    def cautions(self) -> list[str]:
+        """The warnings, and what the model lacks."""
+        kept = self.classifiers.values()
+        lacks = {
+            UNCORRECTED: any(one.corrected_sureness is None for one in kept),
+            UNTESTED: any(np.isnan(one.chance_p) for one in kept),
+        }
+        return self.warnings + [text for text, applies in lacks.items() if applies]
+
     def notes(self, ids: Sequence[str], features: Floats) -> list[str]:
         """For each new lesion, what could make its output or its sureness misleading."""
         same, far = self.training.includes(ids, features), self.training.far_outside(features)
         rows = zip(same, far, np.isnan(features), strict=True)
-        return [" ".join(self._note(*row)) for row in rows]
+        warnings = self.warnings
+        return [" ".join([*warnings, *self._note(*row)]) for row in rows]
 
     def _note(self, same: bool, far: Flags, missing: Flags) -> Iterable[str]:
         if same:
@@ -182,10 +229,19 @@ def model_bytes(model: StoredModel) -> bytes:
         "recipe": model.recipe or "",
     } | {f"training_{field}": values for field, values in vars(model.training).items()}
     for name, models in model.linear.items():
-        parts = models.preparation._asdict() | models._asdict() | model.classifiers[name]._asdict()
-        del parts["preparation"], parts["models"]
-        arrays |= {f"{part}_{name}": values for part, values in parts.items()}
+        parts = model.classifiers[name]._asdict() | _arrays_of(models)
+        if distinct := parts["distinct"]:
+            parts |= {f"distinct_{part}": values for part, values in _arrays_of(distinct).items()}
+        del parts["models"], parts["distinct"]
+        arrays |= {f"{part}_{name}": values for part, values in parts.items() if values is not None}
     return archive_bytes(arrays)
+
+
+def _arrays_of(models: LinearModels) -> dict[str, Floats]:
+    return models.preparation._asdict() | {
+        "weights": models.weights,
+        "intercepts": models.intercepts,
+    }
 
 
 def read_model(path: Path) -> StoredModel:
@@ -224,22 +280,32 @@ def _read_classifier(
     archive: Archive, name: str, n_features: int, n_lesions: int
 ) -> StoredClassifier:
     n_models = len(archive.floats(f"intercepts_{name}", None))
-    shapes = {
-        "centre": (n_features,),
-        "scale": (n_features,),
-        "medians": (n_models, n_features),
-        "weights": (n_models, n_features),
-        "intercepts": (n_models,),
-        "thresholds": (n_models,),
-    }
-    parts = {part: archive.floats(f"{part}_{name}", *shape) for part, shape in shapes.items()}
-    finite = all(np.isfinite(values).all() for values in parts.values())
-    if n_models < 2 or not finite or not parts["scale"].all():
-        raise ValueError(f"the models of {name!r} are incomplete")
-    preparation = Preparation(*(parts[field] for field in Preparation._fields))
-    models = LinearModels(preparation, parts["weights"], parts["intercepts"])
-    output, sureness = (archive.floats(f"{p}_{name}", n_lesions) for p in ("output", "sureness"))
-    return StoredClassifier(models, parts["thresholds"], output, sureness)
+
+    def finite(part: str, *shape: int) -> Floats:
+        values = archive.floats(f"{part}_{name}", *shape)
+        if n_models < 2 or not np.isfinite(values).all() or ("scale" in part and not values.all()):
+            raise ValueError(f"the models of {name!r} are incomplete")
+        return values
+
+    def models(kind: str) -> LinearModels:
+        centre, scale = (finite(kind + part, n_features) for part in ("centre", "scale"))
+        medians, weights = (finite(kind + p, n_models, n_features) for p in ("medians", "weights"))
+        intercepts = finite(kind + "intercepts", n_models)
+        return LinearModels(Preparation(centre, scale, medians), weights, intercepts)
+
+    def by_lesion(part: str) -> Floats:
+        return archive.floats(f"{part}_{name}", n_lesions)
+
+    corrected, tested = (f"{part}_{name}" in archive for part in ("corrected_sureness", "chance_p"))
+    return StoredClassifier(
+        models(""),
+        finite("thresholds", n_models),
+        by_lesion("output"),
+        by_lesion("sureness"),
+        by_lesion("corrected_sureness") if corrected else None,
+        models("distinct_") if corrected else None,
+        float(finite("chance_p").item()) if tested else np.nan,
+    )
 
 
 def _chance_of_equal_values(extent: Floats) -> float:
@@ -274,22 +340,24 @@ def _prints(items: Iterable[bytes]) -> Prints:
 
 
 def score_lesions(
-    model: StoredModel, ids: Sequence[str], features: Floats, fitted: Mapping[str, Floats]
+    model: StoredModel,
+    ids: Sequence[str],
+    features: Floats,
+    fitted: Mapping[str, ClassifierOutputs],
 ) -> tuple[pd.DataFrame, dict[str, Floats]]:
     """The table of predictions, and each full-data model's logits.
 
     Output and decision are the full-data model's, and the interval is over all resampled models.
-    `fitted` holds the (model, lesion) logits of classifiers that were applied as they were fitted.
+    `fitted` holds the classifiers that were applied to these lesions as they were fitted.
     """
     columns: dict[str, object] = {"id": ids}
     full_logits = {}
     for name, classifier in model.classifiers.items():
-        if name in fitted:
-            full, low, high = _summarise(fitted[name])
-        elif classifier.models:
-            full, low, high = _apply(classifier.models, features)
-        else:
+        outputs = fitted.get(name)
+        logits = _new_logits(outputs, classifier.models, features)
+        if not (parts := [_summarise(part) for part in logits]):
             continue
+        full, low, high = np.hstack(parts)
         full_logits[name] = full
         has_spread = len(classifier.thresholds) > FEWEST_TESTS
         columns |= {
@@ -299,12 +367,21 @@ def score_lesions(
             f"{name}_sureness": 1 - (high - low) if has_spread else np.nan,
             f"{name}_positive": full >= classifier.thresholds[-1],
         }
+        logits = _new_logits(outputs and outputs.distinct, classifier.distinct, features)
+        if parts := [corrected_sureness(part[:-1]) for part in logits]:
+            columns[f"{name}_corrected_sureness"] = np.concatenate(parts)
     return pd.DataFrame(columns | {"notes": model.notes(ids, features)}), full_logits
 
 
-def _apply(models: LinearModels, features: Floats) -> Floats:
-    parts = chunks(len(features), len(models.weights))
-    return np.hstack([_summarise(models.logits(features[lesions])) for lesions in parts])
+def _new_logits(
+    fitted: ClassifierOutputs | None, models: LinearModels | None, features: Floats
+) -> Iterable[Floats]:
+    """(model, lesion), some lesions at a time. Nothing if the models are not kept."""
+    if fitted and fitted.new_logits is not None:
+        yield fitted.new_logits
+    elif models:
+        for lesions in chunks(len(features), len(models.weights)):
+            yield models.logits(features[lesions])
 
 
 def _summarise(logits: Floats) -> Floats:

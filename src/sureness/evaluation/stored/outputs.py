@@ -17,6 +17,7 @@ from sureness.evaluation.stored.external import check_outputs, to_counts, to_log
 from sureness.evaluation.stored.long_table import read_labels
 from sureness.jit import Floats
 from sureness.settings import EvaluationSettings
+from sureness.stats.permutation import ChanceTest
 
 FORMAT = 2
 DESCRIBED = (
@@ -48,6 +49,7 @@ def outputs_bytes(analysis: Analysis) -> bytes:
         "categories": {name: values.tolist() for name, values in bootstrap.categories.items()},
         "rules": {name: list(outputs.thresholds) for name, outputs in bootstrap.outputs.items()},
         "events": {name: outputs.events for name, outputs in bootstrap.outputs.items()},
+        "chance": {name: outputs.chance for name, outputs in bootstrap.outputs.items()},
     }
     arrays: dict[str, Any] = {
         "format": FORMAT,
@@ -68,6 +70,7 @@ def outputs_bytes(analysis: Analysis) -> bytes:
             "logit": logits,
             "rule_logits": np.reshape(list(thresholds.values()), (-1, len(logits))),
             "selected": one.outputs.selected,
+            "distinct_logit": one.outputs.distinct and one.outputs.distinct.logits,
         }
         arrays |= {f"{part}_{name}": values for part, values in parts.items()}
     return archive_bytes({name: values for name, values in arrays.items() if values is not None})
@@ -151,6 +154,7 @@ def _restore(archive: Archive, bootstrap: Bootstrap) -> tuple[Bootstrap, Evaluat
             continue
         rules, selected = about["rules"][name], f"selected_{name}"
         thresholds = archive.floats(f"rule_logits_{name}", len(rules), shape[0])
+        distinct, chance = f"distinct_logit_{name}", about.get("chance", {}).get(name)
         exact = ClassifierOutputs(
             logits=archive.floats(f"logit_{name}", *shape),
             thresholds=dict(zip(rules, thresholds, strict=True)),
@@ -158,6 +162,10 @@ def _restore(archive: Archive, bootstrap: Bootstrap) -> tuple[Bootstrap, Evaluat
             if selected in archive
             else None,
             events=about["events"][name],
+            distinct=ClassifierOutputs(logits=archive.floats(distinct, *shape), thresholds={})
+            if distinct in archive
+            else None,
+            chance=ChanceTest(*chance) if chance else None,
         )
         if _agree(outputs[name], exact):
             outputs[name] = exact

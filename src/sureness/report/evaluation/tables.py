@@ -17,6 +17,8 @@ def lesion_table(analysis: Analysis) -> pd.DataFrame:
         for measure in ("output", "low", "high", "sureness", "sureness_se", "rank_sureness"):
             columns[f"{name}_{measure}"] = getattr(one.lesions, measure)
         columns[f"{name}_correct"] = one.point.correct
+        if one.corrected_sureness is not None:
+            columns[f"{name}_corrected_sureness"] = one.corrected_sureness
     return pd.DataFrame(columns)
 
 
@@ -44,6 +46,9 @@ def tier_table(analysis: Analysis) -> pd.DataFrame:
                 "surer": np.select(list(pair.surer.values()), list(pair.surer), ""),
                 "tier": pair.tier,
                 "beyond_error": pair.beyond_error,
+                "delta_corrected_sureness": np.nan
+                if pair.delta_corrected is None
+                else pair.delta_corrected,
             }
         )
         for pair in analysis.comparisons
@@ -63,6 +68,7 @@ def breakdown_table(breakdown: Breakdown | None) -> pd.DataFrame:
             **_spread("sureness", within.sureness),
             "rank_sureness": within.rank_sureness,
             "correct": within.correct,
+            **_spread("corrected_sureness", within.corrected_sureness),
         }
         for level in (breakdown.levels if breakdown else [])
         for name, within in level.classifiers.items()
@@ -77,13 +83,16 @@ def overview_table(analysis: Analysis) -> pd.DataFrame:
         "threshold": "Threshold",
         "sensitivity": "Sensitivity (test)",
         "specificity": "Specificity (test)",
-        "sureness": "Sureness",
+        "corrected_sureness": "Corrected sureness",
+        "sureness": "Sureness (bootstrap)",
         "rank_sureness": "Rank sureness",
     }
     cells = [
         [words, *(one.intervals[key].text() for one in analysis.classifiers.values())]
         for key, words in rows.items()
     ]
+    tests = (f"{one.chance.p:.3f}" for one in analysis.classifiers.values())
+    cells.insert(2, ["p against chance", *tests])
     return pd.DataFrame(cells, columns=["Median [95% range]", *analysis.classifiers])
 
 
@@ -106,6 +115,11 @@ def summary_entries(analysis: Analysis) -> dict[str, Any]:
             "auc": baseline.auc.record(),
             "oob_wilcoxon_auc": baseline.wilcoxon.record(),
             "delta_auc": {name: gain.record() for name, gain in baseline.gains.items()},
+            "delta_oob_wilcoxon_auc": {
+                name: gain.record() for name, gain in baseline.wilcoxon_gains.items()
+            },
+            "beaten_by": baseline.beaten_by,
+            "beats": baseline.beats,
         },
         "subgroups": analysis.subgroups and analysis.subgroups.record(),
         "conditions": analysis.conditions and analysis.conditions.record(),
