@@ -123,9 +123,7 @@ def plot_summary(
                     handles[name] = key(name, style)
         ax.axvline(3 * index + 2.5, **GUIDE)
         a, b = condition_labels(analysis, comparison, 14)
-        heading = f"{b}\nvs {a}" + (
-            "" if comparison.whole else f"\nin {strata[comparison.stratum]}"
-        )
+        where = "" if comparison.whole else f"\nin {strata[comparison.stratum]}"
         ax.annotate(
             f"{b}\nvs {a}{where}",
             (3 * index + 1, -0.5),

@@ -112,12 +112,9 @@ def feature_tags(analysis: RobustnessAnalysis) -> dict[str, str]:
 
 
 def feature_labels(analysis: RobustnessAnalysis) -> dict[str, str]:
-    return {
-        name: f"{ours.code} {ours.name.replace('_', ' ')}"
-        if (ours := find_feature(name))
-        else label
-        for name, label in short_names(analysis.values, LONGEST_FEATURE).items()
-    }
+    ours = {name: found for name in analysis.values if (found := find_feature(name))}
+    spelt = {name: f"{one.code} {one.name.replace('_', ' ')}" for name, one in ours.items()}
+    return short_names(analysis.values, LONGEST_FEATURE) | spelt
 
 
 def condition_labels(
