@@ -10,12 +10,14 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
+import nibabel
 import numpy as np
 import pandas as pd
 
 import sureness
 from benchmarks.cohorts import Population, class_sizes
 from benchmarks.timing import SHARED_DATA
+from validation.real_cancers import SLABS, slabs
 
 LABEL = "--label label --positive 1"
 DUKE = "--label ER --positive 1"
@@ -39,6 +41,18 @@ def write_table(n_lesions: int, n_features: int) -> str:
     return name
 
 
+def write_slabs() -> str:
+    cases = pd.read_csv(SLABS / "cases.csv")[
+        ["id", "seed_i", "seed_j", "seed_k", "cohort", "subtype"]
+    ]
+    for name, study, *_ in slabs():
+        nibabel.Nifti1Image(np.moveaxis(study.signal, 0, -1), study.affine).to_filename(
+            f"{name}.nii"
+        )
+    cases.assign(study=cases.id + ".nii").to_csv("slabs.csv", index=False)
+    return "slabs.csv"
+
+
 def rows() -> Iterator[tuple[str, str]]:
     """Each row's words and arguments. Inputs are written just before their row."""
     yield "`--help`", "--help"
@@ -60,6 +74,8 @@ def rows() -> Iterator[tuple[str, str]]:
     duke = f"{shutil.copy(SHARED_DATA / 'tables/duke-tumours.csv', 'duke.csv')} {DUKE} --out OUT"
     yield "`evaluate`, Duke's 922 × 192", f"evaluate {duke}"
     yield "`robustness`, Duke's 922 × 192", f"robustness {duke} --condition manufacturer"
+    subtypes = "--label subtype --positive TripleNeg --negative HRposHER2neg --condition cohort"
+    yield "`run`, 268 real cancers", f"run {write_slabs()} {subtypes} --out OUT"
     phantoms = pd.read_csv(sureness.write_phantoms(".", 100, rng=11))
     for n in (1, 100, 1000):
         studies = phantoms.iloc[np.arange(n) % len(phantoms)]

@@ -1,6 +1,7 @@
 """A clinical DICOM study and a seed to 38 features, beside SimpleITK and scikit-fuzzy.
 
-The peers only read and cluster: they are given the lesion's box, and compute no features.
+The peers only read and cluster, by the published method: they are given the lesion's box, correct
+no motion and compute no features. Their curve is checked against our published option.
 """
 
 import tarfile
@@ -16,7 +17,7 @@ from scipy.spatial.distance import cdist
 from skfuzzy import cmeans
 
 from benchmarks.timing import SHARED_DATA, Row, best_time
-from sureness import extract_features, read_study, segment
+from sureness import FeatureSettings, extract_features, read_study, segment
 
 SEED_LPS = (-92.67, -106.69, -40.61)
 N_SLICES = 160
@@ -82,7 +83,10 @@ def segmentation_problem(signal, seed):
 
 def kinetic_problem(curves):
     """The lesion's curves, and a prototype from each group of 80 by first enhancement."""
-    curves = curves[:, curves[0] >= 0.1 * np.median(curves[0])]
+    gain = curves[1:].mean(axis=0) - curves[0]
+    curves = curves[
+        :, curves[0] >= 0.75 * np.median(curves[0, gain >= np.quantile(gain, 0.99) / 2])
+    ]
     points = curves.T[np.lexsort((*curves[::-1], curves[1] / curves[0]))]
     n_classes = len(points) // 80
     groups = np.split(points, np.arange(1, n_classes) * len(points) // n_classes)
@@ -113,6 +117,8 @@ def measure() -> list[Row]:
         folder = write_whole_study(Path(scratch))
         n_files = len(list(folder.rglob("*.dcm")))
         seconds, (study, lesion, features) = best_time(lambda: ours(folder), 5)
+        as_published = FeatureSettings(curve="single-class", correct_motion=False)
+        published = extract_features(study, lesion, settings=as_published)
         reading_seconds, _ = best_time(lambda: read_study(folder), 5)
         peer_reading_seconds, frames = best_time(lambda: read_with_simpleitk(folder))
         for number, frame in enumerate(frames):
@@ -132,7 +138,7 @@ def measure() -> list[Row]:
     outline = ndimage.binary_fill_holes(parts == parts[tuple(seed)])
     dice = 2 * np.sum(outline & mask) / (outline.sum() + mask.sum())
     first_enhancement = np.max(prototypes[:, 1] / prototypes[:, 0] - 1)
-    gap = abs(features["K6_first_enhancement"] / first_enhancement - 1)
+    gap = abs(published["K6_first_enhancement"] / first_enhancement - 1)
     if not (np.isfinite(list(features.values())).all() and dice > 0.8 and gap < 0.01):
         raise AssertionError(f"The answers differ: Dice {dice:.2f}, K6 by {gap:.1e}.")
     return [

@@ -9,7 +9,7 @@ from sureness import Grid, Lesion, Study, read_study
 from sureness.dynamics import check_dynamics
 from sureness.errors import InputError, LesionError
 from sureness.segmentation.seeded import segment
-from tests.segmentation.balls import CENTRE, R, Y, region, study_of
+from tests.segmentation.balls import CENTRE, R, Y, is_nearly, region, study_of
 
 BALL = R <= 8
 RAW = study_of(BALL, np.where(Y + 0 * R < 15, 100, 0))
@@ -42,18 +42,18 @@ def test_wrong_frames_are_a_fault_of_the_study(fault, use):
 
 def test_several_baselines_work_once_declared():
     study = replace(RAW, signal=np.r_[RAW.signal[:1], RAW.signal], pre_contrast=2)
-    assert np.array_equal(segment(study, seed_voxel=CENTRE).mask, BALL)
+    assert is_nearly(segment(study, seed_voxel=CENTRE), BALL)
 
 
 def test_negative_padding_is_not_a_subtraction():
     signal = RAW.signal.copy()
     signal[:, :12] = -1024
-    assert np.array_equal(segment(replace(RAW, signal=signal), seed_voxel=CENTRE).mask, BALL)
+    assert is_nearly(segment(replace(RAW, signal=signal), seed_voxel=CENTRE), BALL)
 
 
 def test_a_slow_first_frame_is_not_a_second_baseline():
     study = study_of(BALL, curve=np.array([0, 0.2, 0.7, 1.2]))
-    assert np.array_equal(segment(study, seed_voxel=CENTRE).mask, BALL)
+    assert is_nearly(segment(study, seed_voxel=CENTRE), BALL)
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,7 @@ class Feature(NamedTuple):
     name: str
     unit: str
     standing: Standing
-    """How far the definition is known to be that of the papers' workstation."""
+    """Whether it reproduces the papers' workstation, fits its output, or only its description."""
     definition: str
 
     @property
@@ -68,22 +68,22 @@ CATALOGUE = (
     Feature("T13", "sum_variance", "", "inferred", "Variance of i + j"),
     Feature("T14", "variance", "", "inferred", "σ²"),
     Feature("K1", "maximum_enhancement", "", "inferred", "Peak of the characteristic curve e"),
-    Feature("K2", "time_to_peak", "s", "confirmed", "Time of that peak"),
-    Feature("K3", "uptake_rate", "1/s", "confirmed", "K1 / K2"),
-    Feature("K4", "washout_rate", "1/s", "confirmed",
+    Feature("K2", "time_to_peak", "s", "inferred", "Time of that peak"),
+    Feature("K3", "uptake_rate", "1/s", "inferred", "K1 / K2"),
+    Feature("K4", "washout_rate", "1/s", "inferred",
             "Fall of e from peak to last frame, per second; 0 if the peak is last"),
-    Feature("K5", "curve_shape_index", "", "confirmed", "(last e - first e) / first e"),
-    Feature("K6", "first_enhancement", "", "confirmed", "e in the first post-contrast frame"),
-    Feature("K7", "signal_enhancement_ratio", "", "confirmed", "First e / last e"),
+    Feature("K5", "curve_shape_index", "", "inferred", "(last e - first e) / first e"),
+    Feature("K6", "first_enhancement", "", "inferred", "e in the first post-contrast frame"),
+    Feature("K7", "signal_enhancement_ratio", "", "inferred", "First e / last e"),
     Feature("K8", "most_enhancing_volume", "mm³", "inferred",
-            "Volume of the cluster that gives the characteristic curve"),
+            "Volume of the classes that give the characteristic curve, by their weights"),
     Feature("K9", "total_rate_variation", "1/s²", "reconstructed",
             "Sum of the absolute second derivative of e at the inner frames"),
     Feature("K10", "normalised_total_rate_variation", "1/s²", "reconstructed", "K9 / K1"),
     Feature("E1", "maximum_variance", "", "reconstructed",
             "Peak over time of the variance of voxel enhancement"),
-    Feature("E2", "variance_time_to_peak", "s", "confirmed", "Time of that peak"),
-    Feature("E3", "variance_increasing_rate", "1/s", "confirmed", "E1 / E2"),
+    Feature("E2", "variance_time_to_peak", "s", "inferred", "Time of that peak"),
+    Feature("E3", "variance_increasing_rate", "1/s", "inferred", "E1 / E2"),
     Feature("E4", "variance_decreasing_rate", "1/s", "reconstructed",
             "Fall of the variance from peak to last frame, per second; 0 if the peak is last"),
 )

@@ -55,11 +55,13 @@ class Clusters:
         return nearest.ravel()[: len(points)], membership.ravel()[: len(points)]
 
 
-def fuzzy_c_means(points: ArrayLike, start: ArrayLike, *, n_jobs: int = 1) -> Clusters:
+def fuzzy_c_means(
+    points: ArrayLike, start: ArrayLike, *, iterations: int = MAX_ITERATIONS, n_jobs: int = 1
+) -> Clusters:
     """Cluster (n, d) finite points, from (k, d) starting prototypes.
 
     Alternates u_ik = d_ik⁻² / Σ_l d_il⁻² and v_k = Σ_i u_ik² x_i / Σ_i u_ik² until the prototypes
-    move by less than 1e-5 of their norm, or for 300 iterations.
+    move by less than 1e-5 of their norm, or for so many iterations.
     """
     tiles, prototypes, centre, scale = _pack(np.asarray(points), np.asarray(start, float))
     if not len(tiles):
@@ -88,7 +90,7 @@ def fuzzy_c_means(points: ArrayLike, start: ArrayLike, *, n_jobs: int = 1) -> Cl
     offset = centre * scale
     # One pool for all iterations: each is too short to pay for starting threads.
     with ThreadPoolExecutor(n_threads) as pool:
-        for _ in range(MAX_ITERATIONS):
+        for _ in range(iterations):
             others = [pool.submit(job) for job in jobs[1:]]
             jobs[0]()
             for other in others:

@@ -1,6 +1,7 @@
 """How a table's features were made. A model holds only for features that were made the same way."""
 
 from dataclasses import fields
+from typing import Any
 
 from sureness.settings.features import FeatureSettings
 
@@ -14,6 +15,17 @@ def recipe_of(settings: FeatureSettings) -> str:
     """As the `recipe` column has it: words of the form name=value."""
     chosen = (f"{field.name}={getattr(settings, field.name)}" for field in fields(FeatureSettings))
     return " ".join([f"definitions={DEFINITIONS}", *chosen])
+
+
+def options_of(recipe: str) -> dict[str, Any]:
+    """The settings that a recipe states, as values."""
+    stated, defaults = _entries(recipe), vars(FeatureSettings())
+    words = {"True": True, "False": False}
+    return {
+        name: int(text) if text.isdecimal() else words.get(text, text)
+        for name, text in stated.items()
+        if name in defaults
+    }
 
 
 def differences(a: str, b: str) -> dict[str, tuple[str, str]]:

@@ -1,4 +1,6 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -6,7 +8,8 @@ from sureness import InputError, extract_cohort
 from sureness.cohort import marks
 from sureness.cohort.manifest import read_manifest
 from sureness.cohort.measuring import measure_case
-from tests.cohort.cohorts import phantom, write_manifest, write_studies
+from sureness.readers.masks import mask_bytes
+from tests.cohort.cohorts import phantom, seed_cells, write_manifest, write_studies
 
 
 @pytest.fixture
@@ -44,6 +47,42 @@ def test_an_added_lesion_belongs_to_its_study_s_patient(tmp_path, rows, worked_o
     assert extract_cohort(path, group="woman")["woman"].tolist() == ["P7", "P7"]
 
 
+def test_format_1_marks_stay_and_an_acceptance_says_that_it_is_of_the_earlier_method(
+    tmp_path, worked_on
+):
+    rows = write_studies(tmp_path, 4)
+    rows[3] |= dict.fromkeys(seed_cells(0), "") | {"mask": "drawn.nii.gz"}
+    (tmp_path / "drawn.nii.gz").write_bytes(mask_bytes(phantom(3).truth))
+    manifest = read_manifest(write_manifest(tmp_path, rows))
+    shutil.copy(Path(__file__).with_name("format_1.marks.json"), manifest.marks_path)
+
+    cases = marks.apply_marks(manifest).cases
+    assert [case.decision for case in cases] == ["accepted", None, "rejected", "accepted"]
+    assert cases[0].location.seed_ras == pytest.approx(phantom(0).seed_ras, abs=0.06)
+    assert len(cases[1].location.corners_ras) == 2
+    table = extract_cohort(manifest.path)
+    assert table.status.tolist() == ["ok", "ok", "rejected", "ok"]
+    assert table.notes.str.contains("accepted under the earlier method").tolist() == [1, 0, 0, 0]
+
+    marks.decide(manifest, "c0", "accepted")
+    assert not extract_cohort(manifest.path).notes.str.contains("earlier method").any()
+
+
+def test_the_same_tumour_outlined_twice_is_said_for_as_long_as_it_lasts(tmp_path, rows, worked_on):
+    path, out = write_manifest(tmp_path, rows), tmp_path / "out"
+    manifest = read_manifest(path)
+
+    def twice():
+        notes = extract_cohort(path, out, report=False).notes
+        return notes.str.contains("same tumour is outlined twice").tolist()
+
+    assert twice() == [False, False]
+    again = marks.add_lesion(manifest, "c0", phantom(0).seed_ras + 2)
+    assert twice() == [True, True, False]
+    marks.decide(manifest, again, "rejected")
+    assert twice() == [False, False, False]
+
+
 def test_a_decision_lapses_when_the_seed_moves(tmp_path, rows):
     manifest = read_manifest(write_manifest(tmp_path, rows))
     marks.decide(manifest, "c0", "rejected")
@@ -70,7 +109,7 @@ def test_marks_whose_row_is_gone_are_listed(tmp_path, rows):
 
 
 @pytest.mark.parametrize(
-    "text", ["{", '{"format": 2}', '{"format": 1, "lesions": {"c0": {"seed_ras": [1, NaN, 3]}}}']
+    "text", ["{", '{"format": 3}', '{"format": 1, "lesions": {"c0": {"seed_ras": [1, NaN, 3]}}}']
 )
 def test_unreadable_marks_stop_the_run_and_are_kept(tmp_path, rows, text):
     manifest = read_manifest(write_manifest(tmp_path, rows))

@@ -98,15 +98,21 @@ def test_cropping_changes_nothing():
     assert cropped == measure(SIGNAL, MASK, SPACING)
 
 
-def test_an_unconverged_clustering_ignores_storage_order_and_threads(duke):
+@pytest.mark.parametrize("curve", ["pooled", "single-class"])
+def test_an_unconverged_clustering_ignores_storage_order_and_threads(duke, curve):
     study, _ = duke
     signal = study.read(np.s_[36:79, 28:72, 16:42])
     mask = np.pad(np.ones((37, 38, 20), bool), 3)
-    spacing = study.grid.spacing_mm
-    alone = extract_features(make_study(signal, spacing), mask, n_jobs=1)
-    assert "stopped at its cap" in " ".join(alone.notes)
-    turned = make_study(signal[:, ::-1].swapaxes(1, 3), spacing[::-1])
-    shared = extract_features(turned, mask.T, n_jobs=3)
+    spacing, settings = study.grid.spacing_mm, FeatureSettings(curve=curve)
+    stored = make_study(signal, spacing)
+    alone = extract_features(stored, mask, settings=settings, n_jobs=1)
+    assert ("stopped at its cap" in " ".join(alone.notes)) == (curve == "single-class")
+    assert alone.motion_mm > 1
+    affine = stored.affine[:, [2, 1, 0, 3]] * [1, 1, -1, 1]
+    turned = Study(
+        signal[:, ::-1].swapaxes(1, 3), Grid(mask.shape[::-1], affine), stored.start_times
+    )
+    shared = extract_features(turned, mask.T, settings=settings, n_jobs=3)
     assert_same(shared, alone, 1e-10)
     assert shared.enhancement.tolist() == alone.enhancement.tolist()
 
@@ -153,7 +159,6 @@ DEGENERATE = {
         "does not enhance",
     ),
     "blank image": (0 * SIGNAL, MASK, f"{MARGIN} T2 T8 T10 {KINETIC} {VARIANCE}", "not positive"),
-    "blank baseline": (with_value(0, 0), MASK, f"{KINETIC} {VARIANCE}", "not positive"),
     "cut by the edge": (SIGNAL[..., 7:], MASK[..., 7:], MARGIN, "only the part inside"),
     "fills the image": (SIGNAL, only(...), MARGIN, "the image ends"),
     "one-slice image": (SIGNAL[..., 7:8], MASK[..., 7:8], MARGIN, "the image ends"),

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 
-from sureness import clustering
+from sureness import FeatureSettings
 from sureness.errors import InputError
 from sureness.features.extraction import extract_features
 from tests.features.lesions import by_code, enhancing_signal, make_study, measure, rough_mask
@@ -34,34 +35,50 @@ def test_uneven_times_weigh_the_rate_variation():
     assert values["K9"] == pytest.approx(0.01 / 45 + 0.015 / 75)
 
 
-def test_agrees_with_the_definition_in_double_precision():
+@pytest.mark.parametrize("curve", ["pooled", "single-class"])
+def test_agrees_with_the_definition_in_double_precision(curve):
     signal = enhancing_signal(MASK) + np.random.default_rng(0).random((5, *MASK.shape))
     signal = signal.astype(np.float32).astype(float)
     signal[0, 9, 9, 8] = 1
-    result = extract_features(make_study(signal), MASK)
+    result = extract_features(make_study(signal), MASK, settings=FeatureSettings(curve=curve))
     values = by_code(result)
 
-    voxels = signal[:, MASK & (signal[0] > 1)].T
+    voxels = signal[:, MASK].T
+    gain = voxels[:, 1:].mean(axis=1) - voxels[:, 0]
+    voxels = voxels[
+        voxels[:, 0] >= 0.75 * np.median(voxels[gain >= np.quantile(gain, 0.99) / 2, 0])
+    ]
     voxels = voxels[np.argsort(voxels[:, 1] / voxels[:, 0])]
     k = len(voxels) // 80
     groups = np.split(voxels, np.arange(1, k) * len(voxels) // k)
-    prototypes, _ = naive_c_means(voxels, np.array([group.mean(axis=0) for group in groups]))
-    best = np.argmax(prototypes[:, 1] / prototypes[:, 0])
-    nearest = np.linalg.norm(voxels[:, None] - prototypes, axis=2).argmin(axis=1)
+    start = np.array([group.mean(axis=0) for group in groups])
+    prototypes, _ = naive_c_means(voxels, start, 5 if curve == "pooled" else 300)
+    sizes = np.bincount(np.linalg.norm(voxels[:, None] - prototypes, axis=2).argmin(axis=1))
+    first = prototypes[:, 1] / prototypes[:, 0] - 1
+    near = np.exp((first / first.max() - 1) / 0.04) if curve == "pooled" else first == first.max()
+    chosen = (sizes * near) @ prototypes
     variance = np.var(voxels / voxels[:, :1] - 1, axis=0, ddof=1)
-    assert_allclose(result.enhancement, prototypes[best] / prototypes[best, 0] - 1, rtol=1e-4)
+    assert_allclose(result.enhancement, chosen / chosen[0] - 1, rtol=1e-4)
     assert_allclose(result.variance, variance)
-    assert values["K8"] == np.sum(nearest == best)
+    assert values["K8"] == pytest.approx(sizes @ near, rel=1e-3)
     expected = [variance[2], 150, variance[2] / 150, (variance[2] - variance[4]) / 180]
     assert [values[f"E{n}"] for n in range(1, 5)] == pytest.approx(expected)
-    assert "dark baseline: 1." in " ".join(result.notes)
 
 
-def test_reaching_the_cap_is_noted(monkeypatch):
-    study = make_study(enhancing_signal(MASK))
-    assert not extract_features(study, MASK).notes
-    monkeypatch.setattr(clustering, "MAX_ITERATIONS", 2)
-    assert "stopped at its cap" in extract_features(study, MASK).notes[0]
+def test_dark_edge_voxels_give_neither_the_curve_nor_the_variance():
+    signal = uniform([0, 1.5, 1.3, 1.1, 1.0])
+    edge = MASK & ~ndimage.binary_erosion(MASK) & (np.indices(MASK.shape).sum(axis=0) % 2 == 0)
+    signal[:, edge] = 30 * np.c_[[1, 3, 3.2, 3.4, 3.6]]
+    values = measure(signal, MASK)
+    assert (values["K6"], values["K7"], values["E1"]) == pytest.approx((1.5, 1.5, 0))
+
+
+def test_a_lesion_that_is_mostly_bright_blood_keeps_its_rims_curve():
+    signal = uniform([0, 1.5, 1.3, 1.1, 1.0])
+    blood = MASK & (np.indices(MASK.shape)[0] < 11)
+    assert blood.sum() > 0.6 * MASK.sum()
+    signal[:, blood] = 220
+    assert measure(signal, MASK)["K6"] == pytest.approx(1.5, rel=1e-3)
 
 
 def test_the_wait_before_the_first_frame_does_not_count():

@@ -23,3 +23,8 @@ def study_of(uptake, baseline=100.0, curve=CURVE, noise=4.0):
 
 def region(mask):
     return Lesion.from_mask(np.broadcast_to(mask, SHAPE), GRID)
+
+
+def is_nearly(lesion, mask):
+    """Smoothing may move a few voxels at the corners of a hard edge."""
+    return np.count_nonzero(lesion.mask ^ mask) <= 0.005 * np.count_nonzero(mask)

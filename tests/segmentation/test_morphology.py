@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from sureness.segmentation.morphology import _count_lines, depth_mm, filled, opened, ringed, within
+from sureness.segmentation.morphology import depth_mm, holes, opened, slice_axis, within
 from tests.segmentation.balls import SPACING, R, X, Y, Z
 
 STEPS = np.array(SPACING)
@@ -35,27 +35,15 @@ def test_opening_drops_a_rod_and_keeps_a_ball():
     assert not body[R > 9].any()
 
 
-def test_a_shell_with_a_hole_is_filled_and_a_cup_is_not():
-    shell = (R <= 12) & (R > 10)
-    assert filled(shell & (X < 11), STEPS)[R <= 8].all()
-    assert not filled(shell & (X < 0), STEPS)[(R <= 8) & (X > -3)].any()
-
-
-def test_rings_are_the_holes_of_each_slice():
+def test_holes_are_those_of_each_slice():
     mask = specks(0.55)
-    holes = ndimage.binary_fill_holes(mask, axes=(0, 1)) & ~mask
-    assert holes.any()
-    assert np.array_equal(ringed(mask, STEPS), holes)
+    expected = ndimage.binary_fill_holes(mask, axes=(0, 1)) & ~mask
+    assert expected.any()
+    assert np.array_equal(holes(~mask, STEPS), expected)
 
 
-@pytest.mark.parametrize("slope", [(0, 0), (1, -1), (-0.4, 0.7)])
-def test_lines_are_counted_as_by_walking_them(slope):
-    walls = specks(0.15)
-    drift = np.rint(np.outer(np.arange(len(walls)), slope)).astype(np.intp)
-    counts = np.zeros(walls.shape, np.uint8)
-    _count_lines(walls.view(np.uint8), drift - drift.min(axis=0), counts)
-    met = np.argwhere(walls)
-    for voxel in np.argwhere(np.ones_like(walls)):
-        on_line = (met[:, 1:] - drift[met[:, 0]] == voxel[1:] - drift[voxel[0]]).all(axis=1)
-        planes = met[on_line, 0]
-        assert counts[*voxel] == (any(planes <= voxel[0]) and any(planes >= voxel[0]))
+@pytest.mark.parametrize(
+    ("spacing", "axis"), [((2, 0.7, 0.7), 0), ((1.25, 1.25, 1), 2), ((1, 1, 1), 2), ((1, 3, 1), 1)]
+)
+def test_slices_lie_across_the_odd_axis(spacing, axis):
+    assert slice_axis(np.array(spacing, float)) == axis

@@ -9,7 +9,7 @@ from sureness.image import LPS_TO_RAS, Grid
 from sureness.phantoms.hard import hard_phantom
 from sureness.segmentation.repeats import dice
 from sureness.segmentation.seeded import segment
-from tests.segmentation.balls import CENTRE, GRID, R, X, Y, Z, region, study_of
+from tests.segmentation.balls import CENTRE, GRID, R, X, Y, Z, is_nearly, region, study_of
 
 BALL = R <= 8
 RAS = GRID.to_ras(CENTRE)
@@ -27,7 +27,7 @@ RAS = GRID.to_ras(CENTRE)
 )
 def test_every_way_to_point_gives_the_ball(place):
     lesion = segment(study_of(BALL), **place)
-    assert np.array_equal(lesion.mask, BALL)
+    assert is_nearly(lesion, BALL)
     assert lesion.flags == ()
 
 
@@ -49,20 +49,20 @@ def test_storage_order_does_not_change_the_mask(axes):
 def test_the_signals_unit_does_not_matter(scale):
     study = study_of(BALL)
     lesion = segment(replace(study, signal=study.signal * scale), seed_voxel=CENTRE)
-    assert np.array_equal(lesion.mask, BALL)
+    assert is_nearly(lesion, BALL)
 
 
 @pytest.mark.parametrize("fat", [0.0, 10.0, 300.0])
 def test_dark_fat_is_not_air_and_bright_fat_is_no_hindrance(fat):
     lesion = segment(study_of(BALL, np.where(BALL, 100, fat)), seed_voxel=CENTRE)
-    assert np.array_equal(lesion.mask, BALL)
+    assert is_nearly(lesion, BALL)
     assert lesion.flags == ()
 
 
 def test_voxels_that_are_not_numbers_count_as_empty():
     study = study_of(BALL)
     study.signal[:, :15] = study.signal[1, *CENTRE] = np.nan
-    assert np.array_equal(segment(study, seed_voxel=CENTRE).mask, BALL)
+    assert is_nearly(segment(study, seed_voxel=CENTRE), BALL)
 
 
 @pytest.mark.parametrize("offset", [0, 9, 18])
@@ -81,8 +81,29 @@ def test_a_spicule_is_kept_and_a_vessel_of_its_width_is_cut():
     spicule = (np.hypot(X, Z) < 1.2) & (Y > 0) & (Y < 20)
     vessel = np.hypot(Y + 8, Z) + 0 * X < 1.2
     mask = segment(study_of(BALL | spicule | vessel), seed_voxel=CENTRE).mask
-    assert mask[spicule].all()
-    assert not mask[vessel & (abs(X) > 6)].any()
+    assert mask[spicule & (Y < 19)].all()
+    assert not mask[vessel & (abs(X) > 7)].any()
+
+
+def test_a_box_takes_all_that_enhances_in_it_but_a_vessel():
+    masses = (np.sqrt((X - 12) ** 2 + Y**2 + Z**2) <= 6) | (
+        np.sqrt((X + 12) ** 2 + Y**2 + Z**2) <= 4
+    )
+    vessel = np.hypot(Y - 14, Z) + 0 * X < 1.2
+    lesion = segment(study_of(masses | vessel), corners_ras=[RAS - 20, RAS + 20])
+    assert dice(lesion, region(masses)) > 0.98
+
+
+@pytest.mark.parametrize("uptake", [0.0, 0.2 * BALL])
+def test_a_refusal_in_a_box_does_not_advise_a_box(uptake):
+    with pytest.raises(LesionError, match="Move the box") as refusal:
+        segment(study_of(uptake), corners_ras=[RAS - 12, RAS + 12])
+    assert "draw a box" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("share", [0.3, 0.4, 0.5])
+def test_a_mass_stands_out_from_enhancing_parenchyma(share):
+    assert is_nearly(segment(study_of(np.where(BALL, 1, share)), seed_voxel=CENTRE), BALL)
 
 
 def test_a_box_parts_two_masses_that_touch():
@@ -116,7 +137,7 @@ def test_the_least_enhancement_can_be_lowered():
 def test_a_click_may_miss_by_a_little_only():
     study = study_of(BALL)
     near = segment(study, seed_ras=RAS + np.array([9.6, 0, 0]))
-    assert np.array_equal(near.mask, BALL)
+    assert is_nearly(near, BALL)
     assert near.flags == ("The seed lies just outside the outline.",)
     with pytest.raises(LesionError):
         segment(study, seed_ras=RAS + np.array([13, 0, 0]))

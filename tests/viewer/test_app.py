@@ -141,7 +141,8 @@ def test_the_survey_gives_states_and_a_place_in_the_cohort(tmp_path):
         ask(client, "start")
         while ask(client, "cases")["surveying"]:
             time.sleep(0.1)
-    assert list(states(client).values()) == [*["done"] * 6, "failed", "no seed"]
+    # The first five are one tumour.
+    assert list(states(client).values()) == [*["flagged"] * 5, "done", "failed", "no seed"]
     version = ask(client, "lesions", id="large")[5]["version"]
     volume = ask(client, "measures", id="large", version=version)["features"][0]
     assert volume["value"] == pytest.approx(4 / 3 * np.pi * 9**3, rel=0.05)

@@ -337,6 +337,7 @@ def view(
     port: int = 0,
     no_browser: bool = False,
     id: str | None = None,
+    sheet: str | None = None,
     settings: Annotated[MeasurementSettings, FLAT] = MeasurementSettings(),
 ) -> None:
     """Open the workstation: click a lesion, and see its outline, features and sureness.
@@ -348,7 +349,8 @@ def view(
     manifest
         A manifest, with or without seeds, or one study.
     model
-        A model.npz from `evaluate`, for each lesion's likelihood and sureness.
+        A model.npz from `evaluate`, for each lesion's likelihood and sureness. Lesions are then
+        measured with the model's settings.
     port
         Port on this machine. 0 takes any free one.
     no_browser
@@ -357,7 +359,7 @@ def view(
     from sureness.viewer.server import serve
     from sureness.viewer.session import Session
 
-    session = Session(manifest, id, ExtractionSettings(**asdict(settings)), model)
+    session = Session(manifest, id, ExtractionSettings(**asdict(settings)), model, sheet)
     with suppress(KeyboardInterrupt):
         serve(session, port, open_browser=not no_browser)
 

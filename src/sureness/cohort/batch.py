@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from sureness.cohort.case import Case
+from sureness.cohort.case import ACCEPTED_EARLIER, Case
 from sureness.cohort.manifest import Manifest
 from sureness.cohort.measuring import check_case
 from sureness.cohort.records import Record
@@ -64,6 +64,9 @@ def measure_cohort(
         # The studies' folder may have gone away meanwhile.
         store.check([case for case in pending if records[case.id].status == "failed"])
         store.set_aside_all_but([i for i, record in records.items() if record.status == "ok"])
+    for case in manifest.cases:
+        if case.accepted_earlier and records[case.id].status == "ok":
+            records[case.id] = records[case.id].flagged(ACCEPTED_EARLIER)
     return {case.id: records[case.id] for case in manifest.cases}
 
 

@@ -13,6 +13,11 @@ from sureness.readers.geometry import DicomGrid
 Point = tuple[float, ...]
 Decision = Literal["accepted", "rejected"]
 
+ACCEPTED_EARLIER = (
+    "This lesion was accepted under the earlier method of outlining. Its outline has been made "
+    "anew, so look at it and accept it again."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Frames:
@@ -83,5 +88,7 @@ class Case:
     fault: str | None = None
     """Why the row cannot be used."""
     decision: Decision | None = None
+    accepted_earlier: bool = False
+    """Whether the accepted outline came from an earlier method, and so is not today's."""
     added_to: str | None = None
     """For a lesion that is not in the manifest: the row in whose study it was marked."""

@@ -18,8 +18,10 @@ from sureness.cohort.case import Case, Decision, Location, Point
 from sureness.cohort.manifest import Manifest
 from sureness.errors import InputError
 from sureness.files import exclusive, write_whole
+from sureness.recipe import DEFINITIONS
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks `decided_under`."""
 
 
 class ChangedElsewhere(InputError):
@@ -36,6 +38,8 @@ class Mark:
     decision: Decision | None = None
     decided_on: str | None = None
     """A digest of the seed or mask that was judged. With any other, the decision lapses."""
+    decided_under: int | None = None
+    """The version of the definitions that drew the outline which was judged."""
 
     @property
     def location(self) -> Location:
@@ -47,7 +51,7 @@ def read_marks(manifest: Manifest) -> dict[str, Mark]:
     path = manifest.marks_path
     try:
         saved = json.loads(path.read_bytes())
-        if saved["format"] == FORMAT:
+        if saved["format"] in (1, FORMAT):
             return {name: _mark(**entry) for name, entry in saved["lesions"].items()}
         fault = f"has format {saved['format']!r}, and this version reads {FORMAT}. Upgrade sureness"
     except FileNotFoundError:
@@ -95,7 +99,8 @@ def decide(manifest: Manifest, case_id: str, decision: Decision | None) -> None:
     """Accept or reject a lesion's present outline. None takes the decision back."""
     with _editing(manifest) as marks:
         judged = _digest(applied(manifest, marks).case(case_id).location) if decision else None
-        change = {"decision": decision, "decided_on": judged}
+        change: dict[str, Any] = {"decision": decision, "decided_on": judged}
+        change["decided_under"] = DEFINITIONS if decision else None
         marks[case_id] = _mark(**asdict(marks.get(case_id, Mark())) | change)
 
 
@@ -175,7 +180,9 @@ def _marked(case: Case, mark: Mark) -> Case:
     if mark.location and case.study:
         case = replace(case, location=mark.location, fault=None)
     if mark.decision and mark.decided_on == _digest(case.location):
-        return replace(case, decision=mark.decision)
+        redrawn = mark.decided_under != DEFINITIONS and not case.location.mask
+        earlier = redrawn and mark.decision == "accepted"
+        return replace(case, decision=mark.decision, accepted_earlier=earlier)
     return case
 
 

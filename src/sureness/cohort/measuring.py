@@ -3,10 +3,11 @@
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
+from sureness.catalogue import ACQUISITION_COLUMNS
 from sureness.cohort.case import Case, Location
-from sureness.dynamics import check_dynamics
+from sureness.cohort.records import Record
 from sureness.errors import InputError
-from sureness.features.extraction import extract_features
+from sureness.features.extraction import measure_lesion
 from sureness.features.values import FeatureValues
 from sureness.image import Grid, Lesion, Study
 from sureness.readers.markups import read_markup
@@ -21,13 +22,26 @@ DEFAULTS = ExtractionSettings()
 
 class Measurement(NamedTuple):
     study: Study
+    """As it was read."""
+    steadied: Study
+    """As it was measured, after any correction of motion."""
     lesion: Lesion
     features: FeatureValues
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        """Doubts about the outline first."""
-        return (*self.lesion.flags, *self.lesion.notes, *self.features.notes, *self.study.notes)
+    def record(self) -> Record:
+        """Doubts about the outline come first among the notes."""
+        study, _, lesion, features = self
+        scan = study.grid.voxel_volume_mm3, study.field_strength_t, study.manufacturer
+        return Record(
+            "ok",
+            notes=[*lesion.flags, *lesion.notes, *features.notes, *study.notes],
+            flags=[*lesion.flags, *features.flags],
+            features=dict(features),
+            acquisition=dict(zip(ACQUISITION_COLUMNS, scan, strict=True)),
+            time_rule=features.time_rule,
+            motion_mm=features.motion_mm,
+        )
 
 
 def measure_case(
@@ -41,8 +55,8 @@ def measure_case(
     `source` is `find_studies(case.study)`, which the lesions of one study should share.
     """
     study, lesion = outline_case(case, source, settings)
-    features = extract_features(study, lesion, settings=settings, n_jobs=n_jobs)
-    return Measurement(study, lesion, features)
+    features, steadied = measure_lesion(study, lesion, settings, n_jobs)
+    return Measurement(study, steadied, lesion, features)
 
 
 def outline_case(
@@ -53,16 +67,18 @@ def outline_case(
     location = resolve_location(case)
     study = open_study(replace(case, location=location), source)
     if location.mask:
-        lesion = read_mask(location.mask, study.grid, location.segment)
-        check_dynamics(study, lesion)
-        return study, lesion
-    location = with_corners(location, study.grid)
-    return study, segment(
+        return study, read_mask(location.mask, study.grid, location.segment)
+    return study, segment_at(study, with_corners(location, study.grid), settings)
+
+
+def segment_at(study: Study, location: Location, settings: ExtractionSettings) -> Lesion:
+    return segment(
         study,
         seed_ras=location.seed_ras,
         seed_voxel=location.seed_voxel,
         corners_ras=location.corners_ras,
         min_enhancement=settings.min_enhancement,
+        correct_motion=settings.correct_motion,
     )
 
 

@@ -1,6 +1,6 @@
 """What is kept of a measured lesion: plain values and bytes, small enough to send and to store."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 Status = Literal["ok", "failed", "rejected"]
@@ -26,6 +26,9 @@ class Record:
     motion_mm: float | None = None
     """The furthest that a frame was found to have moved."""
     repeats: list[Repeat] = field(default_factory=list)
+
+    def flagged(self, doubt: str) -> "Record":
+        return replace(self, notes=[doubt, *self.notes], flags=[doubt, *self.flags])
 
 
 class Outcome(NamedTuple):

@@ -111,10 +111,13 @@ def fingerprint_cases(
     method = version("sureness"), recipe_of(settings), settings
     for study, cases in track(studies, len(studies), "Looking for changes"):
         images = _stamps(study)
+        # A lesion's notes say whether another one in its study is the same tumour.
+        lesions = sorted(
+            repr((case.id, case.frames, case.location, list(map(_stamps, case.location.files))))
+            for case in cases
+        )
         for case in cases:
-            marks = [_stamps(path) for path in case.location.files]
-            inputs = method, case.id, study, images, case.frames, case.location, marks
-            yield case.id, digest(repr(inputs).encode())
+            yield case.id, digest(repr((method, case.id, study, images, lesions)).encode())
 
 
 def _stamps(path: Path) -> list[tuple[str, int, int, int]]:

@@ -3,23 +3,28 @@
 import traceback
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import permutations
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 
-from sureness.catalogue import ACQUISITION_COLUMNS
-from sureness.cohort.case import Case
-from sureness.cohort.measuring import Measurement, measure_case, resolve_location, with_corners
+from sureness.cohort.case import Case, Location
+from sureness.cohort.measuring import (
+    Measurement,
+    measure_case,
+    resolve_location,
+    segment_at,
+    with_corners,
+)
 from sureness.cohort.records import Outcome, Record, Repeat
 from sureness.errors import InputError
 from sureness.features.extraction import extract_features
 from sureness.image import LPS_TO_RAS, Lesion, Study
 from sureness.readers.masks import mask_bytes
-from sureness.readers.study import Source, find_studies
-from sureness.segmentation.repeats import dice, other_seeds
-from sureness.segmentation.seeded import segment
+from sureness.readers.study import find_studies
+from sureness.segmentation.repeats import dice, other_seeds, same_tumour
 from sureness.settings import ExtractionSettings
 
 DOUBTFUL_DICE = 0.8
@@ -45,34 +50,31 @@ class StudyWork:
             source = find_studies(study)
         except Exception as error:
             return [Outcome(failure(error))] * len(cases)
-        outcomes = []
-        for case in cases:
+        outcomes, outlines = [], {}
+        for n, case in enumerate(cases):
             try:
-                outcomes.append(self._measure(case, source))
+                measured = measure_case(case, source, self.settings, self.n_jobs)
+                outcomes.append(self._outcome(case, measured))
+                outlines[n] = measured.lesion
             except Exception as error:
                 outcomes.append(Outcome(failure(error)))
+        for a, b in permutations(outlines, 2):
+            if cases[a].frames == cases[b].frames and same_tumour(outlines[a], outlines[b]):
+                doubt = f"The same tumour is outlined twice: here, and as {cases[b].id!r}."
+                outcomes[a] = outcomes[a]._replace(record=outcomes[a].record.flagged(doubt))
         return outcomes
 
-    def _measure(self, case: Case, source: Source) -> Outcome:
-        measured = measure_case(case, source, self.settings, self.n_jobs)
-        study, lesion, features = measured
+    def _outcome(self, case: Case, measured: Measurement) -> Outcome:
         repeats = list(self._repeats(case, measured))
-        doubts = []
+        record = replace(measured.record, repeats=repeats)
         if repeats and (typical := median(repeat.dice for repeat in repeats)) < DOUBTFUL_DICE:
-            doubts.append(f"Other seeds give another outline (median Dice {typical:.2f}).")
-        scan = study.grid.voxel_volume_mm3, study.field_strength_t, study.manufacturer
-        record = Record(
-            "ok",
-            notes=[*doubts, *measured.notes],
-            flags=[*doubts, *lesion.flags],
-            features=dict(features),
-            acquisition=dict(zip(ACQUISITION_COLUMNS, scan, strict=True)),
-            time_rule=features.time_rule,
-            repeats=repeats,
-        )
+            record = record.flagged(
+                f"Other seeds give another outline (median Dice {typical:.2f})."
+            )
         if self.draw_overlay is None:
             return Outcome(record)
-        return Outcome(record, mask_bytes(lesion), self.draw_overlay(study, lesion))
+        overlay = self.draw_overlay(measured.steadied, measured.lesion)
+        return Outcome(record, mask_bytes(measured.lesion), overlay)
 
     def _repeats(self, case: Case, first: Measurement) -> Iterator[Repeat]:
         if case.location.mask or not self.settings.seed_repeats:
@@ -85,12 +87,8 @@ class StudyWork:
         for seed in other_seeds(first.lesion, settings.seed_repeats, rng):
             seed_lps = (seed * LPS_TO_RAS).tolist()
             try:
-                lesion = segment(
-                    study,
-                    seed_ras=seed,
-                    corners_ras=corners,
-                    min_enhancement=settings.min_enhancement,
-                )
+                place = Location(seed_ras=tuple(seed), corners_ras=corners)
+                lesion = segment_at(study, place, settings)
                 if (identity := _identity(lesion)) not in measured:
                     values = extract_features(study, lesion, settings=settings, n_jobs=self.n_jobs)
                     measured[identity] = dict(values)

@@ -25,7 +25,7 @@ def measure_kinetics(e: Curve, times_s: Curve | None, class_volume_mm3: float) -
         "K5": ONE_FRAME if one_frame else _ratio(e[-1] - e[1], e[1], "first"),
         "K6": e[1],
         "K7": ONE_FRAME if one_frame else _ratio(e[1], e[-1], "last"),
-        "K8": class_volume_mm3 or Undefined("no voxel is nearest to the most enhancing curve"),
+        "K8": class_volume_mm3,
         "K9": variation,
         "K10": _ratio(variation, peak, "peak") if peak > 0 else NO_ENHANCEMENT,
     }

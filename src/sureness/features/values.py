@@ -51,6 +51,10 @@ class FeatureValues(Mapping[str, float]):
     _numbers: dict[str, float]
     notes: tuple[str, ...]
     """Why a value is NaN, and reasons to treat one with care."""
+    flags: tuple[str, ...]
+    """Those of the notes that call for a look at the images."""
+    motion_mm: float
+    """The furthest that a frame moved from the first post-contrast one; NaN if unknown."""
     time_rule: str
     times_s: NDArray[np.float64] | None
     """The time of each point on the curves; None if the study has no times."""

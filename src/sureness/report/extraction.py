@@ -30,7 +30,8 @@ class Entry(NamedTuple):
 
     @property
     def doubtful(self) -> bool:
-        return bool(self.record.flags) and self.case.decision != "accepted"
+        settled = self.case.decision == "accepted" and not self.case.accepted_earlier
+        return bool(self.record.flags) and not settled
 
     @property
     def diameter_mm(self) -> float:
@@ -67,6 +68,7 @@ def extraction_section(
         "diameters": sorted(entry.diameter_mm for entry in measured),
         "median": median,
         "time_rules": Counter(entry.record.time_rule for entry in measured),
+        "motions": [mm for entry in measured if (mm := entry.record.motion_mm or 0) >= 0],
         "standings": Counter(feature.standing for feature in CATALOGUE),
         "gallery": [
             (entry, shrink_overlay(store.read("overlay", entry.case.id)))

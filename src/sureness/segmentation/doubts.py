@@ -1,73 +1,122 @@
-"""Reasons why a person should look at an outline."""
+"""Why an outline is no lesion, and why a person should look at one that may be."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sureness.image import Box, Lesion
-from sureness.segmentation.body import Body
-from sureness.segmentation.branches import Outline
-from sureness.segmentation.morphology import depth_mm, extent_mm, part_in, part_near
+from sureness.errors import LesionError
+from sureness.image import Lesion
+from sureness.segmentation.morphology import (
+    depth_mm,
+    extent_mm,
+    opened,
+    part_in,
+    part_near,
+    reaches,
+)
+from sureness.segmentation.outline import Outline
+from sureness.segmentation.region import VESSEL_RADIUS_MM
+from sureness.segmentation.skin import BLUR_MM
+from sureness.segmentation.starts import CONVINCING, MISS_MM, Start
+
+CLEAR_OF_NOISE = 1.5
+"""In standard deviations of a voxel's gain. Blobs of noise reach about 1, and cancers 2 or more."""
+SPECK_MM3 = 100.0
+"""Under 6 mm across, a spot must gain three times as much as its surroundings to be a lesion."""
+
+# Each of the next limits is passed by 2% to 12% of sound outlines of real cancers.
+LIKE_SURROUNDINGS = 0.4
+UNCLEAR_EDGE = 2.3
+HOLLOW = 0.2
+CUT_OFF = 0.3
+NEIGHBOURS = 0.15
 
 
-def doubts(
-    found: Outline,
-    body: Body,
-    skin: Lesion | None,
-    enhancement: NDArray[np.float32],
-    seed: Lesion,
-    box: Box | None,
-) -> Iterator[str]:
-    lesion = found.lesion
-    voxels = int(np.count_nonzero(lesion.cropped))
-    if _reaches(lesion.box, lesion.grid.box):
+def check_start(start: Start, min_enhancement: float) -> None:
+    """Refuse at once where even the brightest spot is far too weak."""
+    if start.level <= CLEAR_OF_NOISE * start.noise / 2 or start.enhancement < min_enhancement / 2:
+        _check_strength(start, start.enhancement, 0, min_enhancement)
+
+
+def check_is_lesion(found: Outline, start: Start, seed: Lesion, min_enhancement: float) -> None:
+    """Refuse what a stray seed finds. A box shows that the user means what enhances in it."""
+    enhancement = found.enhancement
+    _check_strength(start, float(enhancement.max()), found.classes.lesion, min_enhancement)
+    if start.kind == "box":
+        return
+    lesion, holds_seed = found.lesion, part_in(seed, found.lesion)
+    near = holds_seed or (start.kind == "seed" and part_near(seed, lesion, MISS_MM))
+    # A threshold that had to fall to reach the seed means that the seed is in the surroundings.
+    forced = found.classes.threshold(start.noise) > 1.25 * found.threshold
+    speck = lesion.volume_mm3 < SPECK_MM3 and 3 * found.classes.surroundings > found.classes.lesion
+    if not near or forced or speck or (start.kind == "rim" and enhancement[0] < CONVINCING):
+        raise LesionError(
+            f"no enhancing mass lies within {MISS_MM:.0f} mm. Move the seed, or draw a box."
+        )
+    if not holds_seed and _is_slender(lesion):
+        raise LesionError("only a vessel or skin enhances near it. Move the seed, or draw a box.")
+    if _is_sluggish(enhancement) and found.sprawls:
+        raise LesionError(
+            f"the tissue there enhances slowly, by {enhancement.max():.0%}, over "
+            f"{extent_mm(lesion):.0f} mm, as normal parenchyma does. "
+            "If it is a lesion, draw a box around it."
+        )
+
+
+def _check_strength(start: Start, enhancement: float, gain: float, least: float) -> None:
+    move = "Move the box" if start.kind == "box" else "Move the seed"
+    if not enhancement >= least:
+        raise LesionError(
+            f"the tissue there enhances by {max(enhancement, 0):.0%}, and {least:.0%} is needed. "
+            f"{move}, or lower min_enhancement."
+        )
+    if not gain > CLEAR_OF_NOISE * start.noise:
+        raise LesionError(f"nothing there enhances clearly above the noise. {move}.")
+
+
+def doubts(found: Outline, start: Start, seed: Lesion, skin: Lesion | None) -> Iterator[str]:
+    lesion, gain, mask = found.lesion, found.patch.gain, found.mask
+    voxels, spacing = int(np.count_nonzero(lesion.cropped)), lesion.grid.spacing_mm
+    if reaches(lesion.box, lesion.grid.box):
         yield "The outline reaches the edge of the image."
-    elif box and _reaches(lesion.box, box):
+    elif start.kind == "box" and reaches(lesion.box, start.anchor.box):
         yield "The outline reaches the edge of the box."
-    if not box and not part_in(seed, lesion):
+    if start.kind != "box" and not part_in(seed, lesion):
         yield "The seed lies just outside the outline."
-    if skin and part_near(lesion, skin, 2.1) > 0.08:
+    if skin and part_near(lesion, skin, BLUR_MM) > 0.08:
         yield "The lesion adjoins enhancing skin or nipple, with no edge between them."
-    if not body.settled:
-        yield "The outline did not settle: the lesion has no clear edge."
-    if body.classes.likeness > 0.4:
-        yield f"The surroundings enhance {body.classes.likeness:.0%} as much as the lesion."
-    if is_sluggish(enhancement):
-        yield "The enhancement is slow and weak, like that of normal parenchyma."
-    if found.cut_voxels > 0.3 * voxels:
+
+    if (hollow := 1 - np.count_nonzero(found.enhancing) / voxels) > HOLLOW:
+        yield f"{hollow:.0%} of the volume enhances little, and lies among parts that do."
+    elif (fold := found.blur) > UNCLEAR_EDGE:
+        yield f"The edge is unclear: nearby thresholds change the volume {fold:.1f}-fold."
+    if (likeness := found.classes.surroundings / found.classes.lesion) > LIKE_SURROUNDINGS:
+        yield f"The surroundings enhance {likeness:.0%} as much as the lesion."
+    if found.n_cut > CUT_OFF * voxels:
         yield "A vessel or other enhancing tissue adjoins the lesion, and was cut off."
-    if voxels > 3 * np.count_nonzero(body.region.cropped):
-        yield "Most of the outline is thin branches, which were taken for spicules."
-    if (hollow := 1 - np.count_nonzero(found.enhancing) / voxels) > 2 / 3:
-        yield f"{hollow:.0%} of the volume does not enhance, and was included as a rim's centre."
-    if is_sprawling(lesion) and body.fading < 0.7:
-        yield f"The outline spread into tissue that enhances {body.fading:.0%} as much as the seed."
+    masses = opened(gain > found.threshold, VESSEL_RADIUS_MM, spacing)
+    if start.kind != "box" and np.count_nonzero(masses & ~mask) > NEIGHBOURS * voxels:
+        yield "Another enhancing mass lies nearby, and is not in the outline."
+
+    if _is_sluggish(found.enhancement):
+        yield "The enhancement is slow and weak, like that of normal parenchyma."
     if extent_mm(lesion) > 120:
         yield f"The outline is {extent_mm(lesion):.0f} mm across."
     if voxels < 30:
         yield f"The lesion is only {voxels} voxel(s), too small for this voxel size."
     elif min(lesion.cropped.shape) == 1:
         yield "The lesion lies in one slice."
-    elif is_slender(body.region):
+    elif _is_slender(lesion):
         yield "The outline is long and thin, like a vessel or skin."
 
 
-def is_sluggish(enhancement: NDArray[np.float32]) -> bool:
-    """As normal parenchyma is."""
+def _is_sluggish(enhancement: NDArray[np.float64]) -> bool:
+    """As normal parenchyma is. BI-RADS calls a first enhancement under 50% slow."""
     return bool(enhancement[0] < 0.5 and enhancement.max() < 1)
 
 
-def is_sprawling(lesion: Lesion) -> bool:
-    """Wide, and not a compact mass: a ball fills half of its box."""
-    loose = lesion.cropped.mean() < 0.3 or _reaches(lesion.box, lesion.grid.box)
-    return extent_mm(lesion) > 50 and bool(loose)
-
-
-def _reaches(inner: Box, outer: Box) -> bool:
-    return any(a.start <= b.start or a.stop >= b.stop for a, b in zip(inner, outer, strict=True))
-
-
-def is_slender(lesion: Lesion) -> bool:
-    depth = depth_mm(np.pad(lesion.cropped, 1), 2.6, lesion.grid.spacing_mm).max()
-    return bool(depth < 2.5 and extent_mm(lesion) > 8 * depth)
+def _is_slender(lesion: Lesion) -> bool:
+    """Nowhere much thicker than a vessel, and over four times as long as it is thick."""
+    depth = depth_mm(np.pad(lesion.cropped, 1), 2 * VESSEL_RADIUS_MM, lesion.grid.spacing_mm).max()
+    return bool(depth < 1.3 * VESSEL_RADIUS_MM and extent_mm(lesion) > 8 * depth)

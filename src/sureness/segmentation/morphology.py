@@ -1,21 +1,16 @@
 """Operations on masks, with lengths in mm."""
 
-import itertools
-
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from sureness.image import Box, Lesion
-from sureness.jit import kernel
+from sureness.image import Box, Grid, Lesion
 
 Mask = NDArray[np.bool_]
 Spacing = NDArray[np.float64]
 
-LINES = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
-"""The 13 lines through a cube's faces, edges and corners."""
-ENCLOSING_LINES = 9
 LEVELS = 127
+"""Steps in which squared distances are kept: two of them still add up within a byte."""
 
 
 def within(mask: Mask, radius_mm: float, spacing: Spacing) -> Mask:
@@ -41,18 +36,25 @@ def _squared_distance(
 
     The mask's surface lies `inset` mm from its voxels' centres, along each axis.
     """
-    squared = (~mask).view(np.uint8) * np.uint8(LEVELS)
-    for step_mm, inset_mm in zip(spacing, inset, strict=True):
-        before = squared.copy()
-        for shift in range(1, len(squared)):
-            cost = round(LEVELS * ((shift * step_mm - inset_mm) / most_mm) ** 2)
-            if cost >= LEVELS:
-                break
-            moved = before + np.uint8(max(cost, 1))
-            np.minimum(squared[shift:], moved[:-shift], out=squared[shift:])
-            np.minimum(squared[:-shift], moved[shift:], out=squared[:-shift])
-        squared = np.ascontiguousarray(squared.transpose(1, 2, 0))
+    costs = [_costs(most_mm, spacing[axis], inset[axis], mask.shape[axis]) for axis in range(3)]
+    # Each pass runs over the flattened array, and the padding keeps one row from the next.
+    padded = np.full(np.add(mask.shape, [0, len(costs[1]), len(costs[2])]), LEVELS, np.uint8)
+    squared, flat = padded[:, : mask.shape[1], : mask.shape[2]], padded.ravel()
+    np.multiply(~mask, np.uint8(LEVELS), out=squared)
+    for axis in (2, 1, 0):
+        before = flat.copy()
+        for steps, cost in enumerate(costs[axis], 1):
+            moved, shift = before + np.uint8(cost), steps * padded.strides[axis]
+            np.minimum(flat[shift:], moved[:-shift], out=flat[shift:])
+            np.minimum(flat[:-shift], moved[shift:], out=flat[:-shift])
     return squared
+
+
+def _costs(most_mm: float, step_mm: float, inset_mm: float, size: int) -> list[int]:
+    """The squared distance of one, two, ... steps along an axis, while it is under LEVELS."""
+    steps = range(1, min(size, int((most_mm + inset_mm) / step_mm) + 1))
+    costs = (round(LEVELS * ((n * step_mm - inset_mm) / most_mm) ** 2) for n in steps)
+    return [max(cost, 1) for cost in costs if cost < LEVELS]
 
 
 def opened(mask: Mask, radius_mm: float, spacing: Spacing) -> Mask:
@@ -61,9 +63,9 @@ def opened(mask: Mask, radius_mm: float, spacing: Spacing) -> Mask:
     return _squared_distance(centres, radius_mm, spacing, _inset(spacing)) < LEVELS
 
 
-def touching(mask: Mask, anchor: Mask, *, diagonally: bool = False) -> Mask:
+def touching(mask: Mask, anchor: Mask) -> Mask:
     """The connected parts of the mask that share a voxel with the anchor."""
-    parts, count = ndimage.label(mask, np.ones((3, 3, 3)) if diagonally else None)
+    parts, count = ndimage.label(mask)
     chosen = np.zeros(count + 1, bool)
     chosen[parts[anchor & mask]] = True
     return chosen.take(parts)
@@ -103,6 +105,10 @@ def enclosing(a: Box, b: Box) -> Box:
     )
 
 
+def reaches(inner: Box, outer: Box) -> bool:
+    return any(a.start <= b.start or a.stop >= b.stop for a, b in zip(inner, outer, strict=True))
+
+
 def around(region: Lesion, margin_mm: float) -> Box:
     return region.grid.widen(region.box, np.ceil(margin_mm / region.grid.spacing_mm))
 
@@ -124,55 +130,30 @@ def extent_mm(region: Lesion) -> float:
     return float(np.max(region.cropped.shape * region.grid.spacing_mm))
 
 
-def ringed(mask: Mask, spacing: Spacing) -> Mask:
-    """What the mask encloses within a slice. Slices lie across the last of the coarsest axes."""
-    across = 2 - int(np.argmax(spacing[::-1]))
-    in_plane = ndimage.generate_binary_structure(3, 1)
-    np.moveaxis(in_plane, across, 0)[::2] = False
-    parts, _ = ndimage.label(~mask, in_plane)
-    slices = np.moveaxis(parts, across, 0)
-    open_parts = np.zeros(parts.max() + 1, bool)
-    open_parts[0] = open_parts[slices[:, (0, -1)]] = open_parts[slices[:, :, (0, -1)]] = True
-    return ~open_parts.take(parts)
+def slice_axis(spacing: Spacing) -> int:
+    """Pixels are square, so this is the axis that is unlike the others; of cubes, the last."""
+    return 2 - int(np.argmax(abs(spacing - np.median(spacing))[::-1]))
 
 
-def filled(mask: Mask, spacing: Spacing) -> Mask:
-    """The mask with what it encloses, even where its wall has gaps.
-
-    A voxel is enclosed if most of 13 lines through it meet the mask on both sides.
-    """
-    lines = np.zeros(mask.shape, np.uint8)
-    slopes = LINES / spacing
-    leading = np.abs(slopes).argmax(axis=1)
-    for axis in range(3):
-        # Each line advances one voxel a step along its steepest axis, and so skips no wall.
-        walls = np.ascontiguousarray(np.moveaxis(mask, axis, 0))
-        counts = np.zeros(walls.shape, np.uint8)
-        for slope in slopes[leading == axis]:
-            drift = np.rint(np.outer(np.arange(len(walls)), np.delete(slope, axis) / slope[axis]))
-            _count_lines(walls.view(np.uint8), (drift - drift.min(axis=0)).astype(np.intp), counts)
-        lines += np.moveaxis(counts, 0, axis)
-    return mask | (lines >= ENCLOSING_LINES)
+def in_plane(spacing: Spacing) -> Spacing:
+    """A spacing with which no distance crosses from one slice to the next."""
+    return np.where(np.arange(3) == slice_axis(spacing), 1e3, spacing)
 
 
-@kernel
-def _count_lines(
-    walls: NDArray[np.uint8], drift: NDArray[np.intp], counts: NDArray[np.uint8]
-) -> None:
-    """Add 1 at each voxel with a wall before it and after it, on lines that drift so by plane."""
-    planes, rows, columns = walls.shape
-    most_down, most_right = max(drift[0, 0], drift[-1, 0]), max(drift[0, 1], drift[-1, 1])
-    sides = np.ones(walls.shape, np.uint8)
-    for sweep in range(2):
-        met = np.zeros((rows + most_down, columns + most_right), np.uint8)
-        for step in range(planes):
-            i = planes - 1 - step if sweep else step
-            for j in range(rows):
-                line = met[j + most_down - drift[i, 0], most_right - drift[i, 1] :]
-                wall, side, count = walls[i, j], sides[i, j], counts[i, j]
-                for k in range(columns):
-                    line[k] |= wall[k]
-                    side[k] &= line[k]
-                if sweep:
-                    for k in range(columns):
-                        count[k] += side[k]
+def holes(space: Mask, spacing: Spacing, holding: Mask | None = None) -> Mask:
+    """The parts of a space that are closed within their slice and, if given, meet `holding`."""
+    across = slice_axis(spacing)
+    neighbours = ndimage.generate_binary_structure(3, 1)
+    neighbours[::2] = False
+    parts, count = ndimage.label(np.moveaxis(space, across, 0), neighbours)
+    closed = np.full(count + 1, holding is None)
+    if holding is not None:
+        closed[parts[np.moveaxis(holding, across, 0)]] = True
+    closed[0] = closed[parts[:, (0, -1)]] = closed[parts[:, :, (0, -1)]] = False
+    return np.ascontiguousarray(np.moveaxis(closed.take(parts), 0, across))
+
+
+def bounding(mask: Mask, margins: ArrayLike) -> Box:
+    """The box of a mask that is not empty, with so many voxels more on each side."""
+    grid = Grid(mask.shape, np.eye(4))
+    return grid.widen(Lesion.from_mask(mask, grid).box, margins)

@@ -1,78 +1,176 @@
-"""The stages in order: a start, the body, the skin, the spicules, and the doubts."""
+"""The outline and the two classes of fuzzy c-means, each refitted to the other until they stay."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sureness import limits
+from sureness.clustering import fuzzy_c_means
 from sureness.errors import LesionError
-from sureness.image import Box, Lesion
-from sureness.segmentation.body import Body, find_body
-from sureness.segmentation.bounds import Bounds
-from sureness.segmentation.branches import add_spicules
-from sureness.segmentation.doubts import doubts, is_slender, is_sluggish, is_sprawling
-from sureness.segmentation.morphology import extent_mm, part_in, part_near
-from sureness.segmentation.skin import skin_and_nipple
-from sureness.segmentation.starts import SEED_REACH_MM, Start, starts, too_far
-from sureness.segmentation.upright import Upright
+from sureness.image import Lesion
+from sureness.segmentation.morphology import (
+    Mask,
+    Spacing,
+    around,
+    bounding,
+    enclosing,
+    extent_mm,
+    reaches,
+    relative,
+    seen_in,
+    shared,
+    touching,
+    within,
+)
+from sureness.segmentation.patch import Patch
+from sureness.segmentation.region import REACH_MM, region_above
+from sureness.segmentation.starts import Start
+from sureness.upright import Upright
+
+FIRST_THRESHOLD = 0.35
+"""Of the brightest part's gain. From below, a hot spot is not taken for the whole lesion."""
+BOUNDARY = 0.48
+"""Of the way from the surroundings' prototype to the lesion's: a membership of 0.46.
+Just under a half, since a lesion's weaker parts fade out before its bright ones."""
+SHELL_MM = 4.1
+"""The surroundings: wide enough that most of them lie beyond the lesion's own blur."""
+CLASS_VOXELS = 2000
+"""Enough to fix each prototype within 1%."""
+NOISE_FLOOR = 1.2
+"""Of a voxel's noise. Under a lower threshold, its specks join into webs that lead anywhere."""
+SETTLED = 0.015
+"""A smaller change in the threshold moves about 1% of the voxels."""
+FADED = 0.6
+"""A typical cancer's class has two thirds of its brightest part's gain. A sprawling outline with
+less may be parenchyma, so a mass with an edge of its own is sought within it, from above."""
+SHARP = 2.0
+"""The greatest `blur` of such an edge. A hot spot fades more gradually."""
+MOST_ROUNDS = 10
+FIRST_MARGIN_MM = 25.1
+"""Holds a lesion of 20 mm and its branches."""
+LARGEST_MM = 200.0
+"""No breast holds a larger lesion."""
 
 
-def outline(view: Upright, seed: Lesion, box: Box | None, min_enhancement: float) -> Lesion:
-    """The lesion from the first start that gives one. The seed is a region of one voxel."""
-    for start in starts(view, seed, box, min_enhancement):
-        try:
-            return _outline_from(start, view, seed, box, min_enhancement)
-        except LesionError as error:
-            reason = str(error)
-    raise LesionError(reason)
+class Prototypes(NamedTuple):
+    """The gains of the two classes."""
+
+    surroundings: float
+    lesion: float
+
+    def threshold(self, noise: float) -> float:
+        boundary = self.surroundings + BOUNDARY * (self.lesion - self.surroundings)
+        return max(boundary, min(NOISE_FLOOR * noise, (boundary + self.lesion) / 2))
 
 
-def _outline_from(
-    start: Start, view: Upright, seed: Lesion, box: Box | None, min_enhancement: float
-) -> Lesion:
-    # The start is a lesion's brighter part, unless it is partial volume: allow it some slack.
-    if not start.enhancement > 0.75 * min_enhancement:
-        raise _too_weak(start.enhancement, min_enhancement)
-    if not start.clear:
-        raise LesionError("nothing there enhances clearly above the noise. Move the seed.")
-    bounds = Bounds(box or view.grid.box)
-    body = find_body(view, start, bounds)
-    skin = skin_and_nipple(view, body)
-    # A seed in the skin or nipple asks for it.
-    if skin and part_in(start.anchor, skin) < 0.75:
-        bounds = bounds._replace(barred=skin)
-        if part_in(body.region, skin):
-            body = find_body(view, start, bounds)
-    found = add_spicules(view, body, bounds)
-    lesion = found.lesion
-    enhancement = view.read(lesion.box).enhancement(np.flatnonzero(found.enhancing))
-    if not enhancement.max() >= min_enhancement:
-        raise _too_weak(float(enhancement.max()), min_enhancement)
-    if not box:
-        _check_is_mass(lesion, body, seed, enhancement)
-    limits.LESION_VOXELS.check(int(np.count_nonzero(lesion.cropped)), "The outline")
-    return replace(lesion, flags=tuple(doubts(found, body, skin, enhancement, seed, box)))
+class Outline(NamedTuple):
+    lesion: Lesion
+    patch: Patch
+    threshold: float
+    classes: Prototypes
+    n_cut: int
 
+    @property
+    def mask(self) -> Mask:
+        return self.lesion.mask_in(self.patch.box)
 
-def _check_is_mass(
-    lesion: Lesion, body: Body, seed: Lesion, enhancement: NDArray[np.float32]
-) -> None:
-    """Refuse what a stray seed finds. A box shows that the user means it."""
-    if not part_near(seed, lesion, SEED_REACH_MM):
-        raise too_far()
-    if not part_in(seed, lesion) and is_slender(body.region):
-        raise LesionError("only a vessel or skin enhances near it. Move the seed, or draw a box.")
-    if is_sluggish(enhancement) and is_sprawling(lesion):
-        raise LesionError(
-            f"the tissue there enhances slowly, by {enhancement.max():.0%}, over "
-            f"{extent_mm(lesion):.0f} mm, as normal parenchyma does. "
-            "If it is a lesion, draw a box around it."
+    @property
+    def enhancing(self) -> Mask:
+        """The rest of the lesion is enclosed by these voxels."""
+        return self.mask & (self.patch.gain > self.threshold)
+
+    @property
+    def blur(self) -> float:
+        """The volume at 0.8 of the threshold over that at 1.25: near 1 for a sharp edge."""
+        gain, mask = self.patch.gain, self.mask
+        wider = np.count_nonzero(mask | touching(gain > 0.8 * self.threshold, mask))
+        return int(wider) / max(int(np.count_nonzero(mask & (gain > 1.25 * self.threshold))), 1)
+
+    @property
+    def sprawls(self) -> bool:
+        """Wide, and not a compact mass: a ball fills half of its box, and has an edge all round."""
+        loose = self.lesion.cropped.mean() < 0.3 or reaches(self.lesion.box, self.patch.box)
+        return extent_mm(self.lesion) > 40 and bool(loose)
+
+    @property
+    def enhancement(self) -> NDArray[np.float64]:
+        """Of the brighter half of those voxels, which partial volumes do not dilute."""
+        enhancing = self.enhancing
+        return self.patch.enhancement(
+            enhancing & (self.patch.gain >= np.median(self.patch.gain[enhancing]))
         )
 
 
-def _too_weak(enhancement: float, least: float) -> LesionError:
-    return LesionError(
-        f"the tissue there enhances by {max(enhancement, 0):.0%}, and {least:.0%} is needed. "
-        "Move the seed, or lower min_enhancement."
+def find_outline(
+    view: Upright, start: Start, earlier: Outline | None = None, barred: Lesion | None = None
+) -> Outline:
+    """More of the study is read as the outline grows. An `earlier` one saves most of the work."""
+    boxed = start.kind == "box"
+    limit = start.anchor.box if boxed else view.grid.box
+    first_box = around(start.anchor, REACH_MM + 2 if boxed else FIRST_MARGIN_MM)
+    box = (
+        enclosing(around(earlier.lesion, REACH_MM + 3), start.anchor.box) if earlier else first_box
     )
+    threshold = earlier.threshold if earlier else FIRST_THRESHOLD * start.level
+    while True:
+        patch = Patch.read(view, box, start.frame)
+        free = np.zeros(patch.gain.shape, bool)
+        free[relative(shared(limit, box), box)] = True
+        if barred:
+            free &= ~seen_in(barred, box)
+        found = _settle(view, patch, start, free, threshold)
+        if found.classes.lesion < FADED * start.level and found.sprawls:
+            inner = _settle(view, patch, start, free, 2 * FIRST_THRESHOLD * start.level)
+            smaller = inner.lesion.volume_mm3 < found.lesion.volume_mm3 / 10
+            found = inner if smaller and inner.blur < SHARP else found
+        extent = extent_mm(found.lesion)
+        if extent > LARGEST_MM and not boxed:
+            raise LesionError(f"the enhancement there has no edge within {LARGEST_MM:.0f} mm.")
+        # What was cut off may be a thin rim, which closes only in a wider view.
+        hemmed = found.n_cut > np.count_nonzero(found.lesion.cropped)
+        margin_mm = 2.5 * REACH_MM if hemmed else REACH_MM + 1
+        if boxed or enclosing(around(found.lesion, margin_mm), box) == box:
+            return found
+        # Steps in proportion to the size keep the total work linear in the lesion's volume.
+        box = enclosing(around(found.lesion, margin_mm + extent / 4), box)
+        threshold = found.threshold
+
+
+def _settle(view: Upright, patch: Patch, start: Start, free: Mask, threshold: float) -> Outline:
+    """Where a part joins and leaves in turn, halving the interval ends the swing."""
+    spacing = view.grid.spacing_mm
+    anchor = seen_in(start.anchor, patch.box)
+    low, high, found = 0.0, np.inf, None
+    for _ in range(MOST_ROUNDS):
+        region = region_above(patch, threshold, anchor, free, start.tissue_signal, spacing)
+        if (enhancing := region.mask & (patch.gain > threshold)).any():
+            classes = _fit_classes(patch, region.mask, enhancing, spacing)
+            lesion = Lesion.from_mask(region.mask, view.grid, patch.box)
+            found = Outline(lesion, patch, threshold, classes, region.n_cut)
+            wanted = classes.threshold(start.noise)
+        else:
+            wanted = 0.7 * threshold
+        low, high = (threshold, high) if wanted > threshold else (low, threshold)
+        if found and min(abs(wanted - threshold), (high - low) / 2) <= SETTLED * threshold:
+            break
+        threshold = wanted if low < wanted < high else (low + high) / 2
+    if found is None:
+        raise LesionError("nothing there enhances.")
+    return found
+
+
+def _fit_classes(patch: Patch, mask: Mask, enhancing: Mask, spacing: Spacing) -> Prototypes:
+    """Cluster the lesion's voxels with as many from a shell around it.
+
+    Equal numbers keep the clustering from splitting whichever of the two is far larger.
+    """
+    box = bounding(mask, np.ceil(SHELL_MM / spacing).astype(int) + 1)
+    gain, mask = patch.gain[box], mask[box]
+    inside, shell = gain[enhancing[box]], gain[within(mask, SHELL_MM, spacing) & ~mask]
+    samples = [
+        values[np.arange(CLASS_VOXELS) * len(values) // CLASS_VOXELS]
+        for values in (shell if len(shell) else np.zeros(1, np.float32), inside)
+    ]
+    start = np.mean(samples, axis=1)[:, None]
+    prototypes = fuzzy_c_means(np.concatenate(samples)[:, None], start).prototypes
+    return Prototypes(*prototypes[:, 0].tolist())

@@ -1,11 +1,11 @@
-"""How much an outline depends on where the click fell."""
+"""Two outlines compared: from other clicks in a lesion, or of two lesions in a study."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from sureness.image import Lesion
-from sureness.segmentation.morphology import enclosing
+from sureness.segmentation.morphology import enclosing, part_in
 
 
 def other_seeds(lesion: Lesion, n: int, rng: np.random.Generator | int) -> NDArray[np.float64]:
@@ -25,3 +25,9 @@ def dice(a: Lesion, b: Lesion) -> float:
     both = enclosing(a.box, b.box)
     shared = np.count_nonzero(a.mask_in(both) & b.mask_in(both))
     return float(2 * shared / (np.count_nonzero(a.cropped) + np.count_nonzero(b.cropped)))
+
+
+def same_tumour(a: Lesion, b: Lesion) -> bool:
+    """Whether most of either outline lies in the other."""
+    one_grid = a.grid.shape == b.grid.shape and np.allclose(a.grid.affine, b.grid.affine)
+    return one_grid and max(part_in(a, b), part_in(b, a)) > 0.5

@@ -1,17 +1,32 @@
 """From a seed point or a box to a lesion, or to the reason why there is none."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sureness import limits
 from sureness.dynamics import check_dynamics, check_frame_count, check_scale
 from sureness.errors import InputError, LesionError
 from sureness.image import LPS_TO_RAS, Box, Grid, Lesion, Study
-from sureness.segmentation.morphology import enclosing
-from sureness.segmentation.outline import outline
-from sureness.segmentation.upright import Upright
-from sureness.settings.segmentation import MIN_ENHANCEMENT
+from sureness.motion import undo_motion
+from sureness.segmentation.doubts import check_is_lesion, check_start, doubts
+from sureness.segmentation.morphology import enclosing, part_in
+from sureness.segmentation.outline import find_outline
+from sureness.segmentation.skin import skin_and_nipple
+from sureness.segmentation.starts import Start, from_box, from_seed
+from sureness.settings.features import MIN_ENHANCEMENT, FeatureSettings
+from sureness.upright import Upright
 
 Point = NDArray[np.float64]
+
+
+class NoLesion(LesionError):
+    """The hint is for a seed that was typed, which can be in the wrong convention."""
+
+    def __init__(self, finding: str, hint: str = "") -> None:
+        super().__init__(finding + hint)
+        self.finding = finding
 
 
 def segment(
@@ -22,13 +37,41 @@ def segment(
     seed_voxel: ArrayLike | None = None,
     corners_ras: ArrayLike | None = None,
     min_enhancement: float = MIN_ENHANCEMENT,
+    correct_motion: bool = FeatureSettings.correct_motion,
 ) -> Lesion:
-    """Outline the enhancing lesion at a seed, by fuzzy c-means on each voxel's enhancement curve.
+    """Outline the enhancing lesion at a seed or in a box, by fuzzy c-means on its gain in signal.
 
-    Give the seed once: in LPS mm (as DICOM has it), in RAS mm, or as voxel indices from 0. It may
-    lie in the necrotic centre of a rim. `corners_ras` are points whose bounding box confines the
-    outline; without a seed, its centre is the seed. A lesion whose mean enhancement peaks below
-    `min_enhancement` raises `LesionError`. Doubts about an outline are in its `flags`.
+    Parameters
+    ----------
+    study
+        The time series.
+    seed_lps, seed_ras, seed_voxel
+        One point in the lesion or its necrotic centre: in LPS mm (as DICOM has it), in RAS mm, or
+        as voxel indices from 0.
+    corners_ras
+        Points whose bounding box holds the lesion. All that enhances in it is outlined.
+    min_enhancement
+        The least peak enhancement of a lesion; 0.4 is 40%.
+    correct_motion
+        Whether the frames are first moved onto the first post-contrast one.
+
+    Returns
+    -------
+    Lesion
+        The outline in the first post-contrast frame, with any doubts about it in `flags`.
+
+    Raises
+    ------
+    LesionError
+        If there is no lesion at that place.
+
+    Examples
+    --------
+    >>> from sureness.phantoms.lesions import make_phantom
+    >>> study, truth, seed = make_phantom()
+    >>> lesion = sureness.segment(study, seed_ras=seed)
+    >>> round(lesion.volume_mm3 / truth.volume_mm3, 1), lesion.flags
+    (1.0, ())
     """
     check_frame_count(study)
     seed = _seed_ras(study.grid, seed_lps, seed_ras, seed_voxel)
@@ -46,14 +89,16 @@ def segment(
     if seed is None:
         raise InputError("No seed was given. Give seed_lps, seed_ras, seed_voxel or corners_ras.")
     try:
-        return _segment_at(view, seed, box, min_enhancement)
+        return _segment_at(view, seed, box, min_enhancement, correct_motion)
     except LesionError as error:
         in_doubt = seed_voxel is None and box is None
         hint = _other_convention(view, seed, min_enhancement) if in_doubt else ""
-        raise LesionError(f"No lesion at {_describe(seed)}: {error}{hint}") from None
+        raise NoLesion(f"No lesion at {_describe(seed)}: {error}", hint) from None
 
 
-def _segment_at(view: Upright, seed_ras: Point, box: Box | None, min_enhancement: float) -> Lesion:
+def _segment_at(
+    view: Upright, seed_ras: Point, box: Box | None, min_enhancement: float, correct_motion: bool
+) -> Lesion:
     at_seed = _holding(view.placed, seed_ras[None])
     if any(side.start >= side.stop for side in at_seed):
         raise LesionError(
@@ -62,19 +107,44 @@ def _segment_at(view: Upright, seed_ras: Point, box: Box | None, min_enhancement
     if box and enclosing(box, at_seed) != box:
         raise LesionError("the seed is outside the box. Move one of them.")
     seed = Lesion(view.grid, at_seed, np.ones((1, 1, 1), bool))
-    try:
-        lesion = view.as_stored(outline(view, seed, box, min_enhancement))
-    except LesionError:
-        # Frames on the wrong scale hide every lesion, and are then the better explanation.
-        check_scale(view.study, view.as_stored(seed))
-        raise
-    check_dynamics(view.study, lesion)
-    return lesion
+    for start in [from_box(view, box)] if box else from_seed(view, seed):
+        try:
+            lesion = _lesion_from(view, start, seed, min_enhancement, correct_motion)
+        except LesionError as error:
+            reason = str(error)
+        else:
+            check_dynamics(view.study, lesion)
+            return lesion
+    # Frames on the wrong scale hide every lesion, and are then the better explanation.
+    check_scale(view.study, view.as_stored(seed))
+    raise LesionError(reason)
+
+
+def _lesion_from(
+    view: Upright, start: Start, seed: Lesion, min_enhancement: float, correct_motion: bool
+) -> Lesion:
+    """A first outline shows where to look for motion and for skin, and each is then mended."""
+    check_start(start, min_enhancement)
+    found = find_outline(view, start)
+    limits.LESION_VOXELS.check(int(np.count_nonzero(found.lesion.cropped)), "The outline")
+    if correct_motion:
+        n_frames = view.study.pre_contrast + start.frame  # the later ones shape no outline
+        steady = undo_motion(view.study, view.as_stored(found.lesion), n_frames).study
+        if steady is not view.study:
+            view = Upright(steady)
+            found = find_outline(view, start, found)
+    skin = skin_and_nipple(view, found, start.tissue_signal)
+    # A seed in the skin or nipple asks for it, and so does a box that holds little else.
+    asked_for = found.lesion if start.kind == "box" else start.anchor
+    if skin and part_in(found.lesion, skin) and part_in(asked_for, skin) < 0.75:
+        found = find_outline(view, start, found, skin)
+    check_is_lesion(found, start, seed, min_enhancement)
+    return view.as_stored(replace(found.lesion, flags=tuple(doubts(found, start, seed, skin))))
 
 
 def _other_convention(view: Upright, seed: Point, min_enhancement: float) -> str:
     try:
-        lesion = _segment_at(view, seed * LPS_TO_RAS, None, min_enhancement)
+        lesion = _segment_at(view, seed * LPS_TO_RAS, None, min_enhancement, False)
     except InputError:
         return " Swapping LPS and RAS would not hit a lesion either."
     return (

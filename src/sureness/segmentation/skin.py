@@ -5,8 +5,6 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from sureness.image import Lesion
-from sureness.segmentation.body import VESSEL_RADIUS_MM, Body
-from sureness.segmentation.classes import FAINT
 from sureness.segmentation.morphology import (
     Mask,
     Spacing,
@@ -14,52 +12,55 @@ from sureness.segmentation.morphology import (
     depth_mm,
     faces,
     opened,
-    seen_in,
     touching,
     within,
 )
-from sureness.segmentation.upright import Patch, Upright
+from sureness.segmentation.outline import Outline
+from sureness.segmentation.patch import Patch
+from sureness.upright import Upright
 
 THICKEST_SKIN_MM = 5.1
+NIPPLE_MM = 2.6
+"""The least radius of a nipple or a mass. Skin is thinner."""
+BLUR_MM = 2.1
+"""How far the scan smears an edge."""
 NEAR_MM = 7.1
 """A lesion deeper than this touches neither skin nor nipple."""
 BULGE_MM = 12.1
 """The breast's surface is nowhere more tightly curved than this, except at the nipple."""
 
 
-def skin_and_nipple(view: Upright, body: Body) -> Lesion | None:
-    """Those near a body, if they enhance enough to be taken for it."""
+def skin_and_nipple(view: Upright, found: Outline, tissue_signal: float) -> Lesion | None:
+    """Those near an outline, if they enhance enough to be taken for the lesion."""
     spacing = view.grid.spacing_mm
-    patch = view.read(around(body.region, NEAR_MM + 1))
-    own = body.region.mask_in(patch.box)
-    tissue_signal = float(np.median(patch.baseline[own]))
-    air = _air(patch, tissue_signal, spacing)
-    if not (air.any() and (shallow := own & within(air, NEAR_MM, spacing)).any()):
+    air = _air(found.patch, tissue_signal, spacing)
+    if not (air.any() and (shallow := found.mask & within(air, NEAR_MM, spacing)).any()):
         return None
-    patch = view.read(around(Lesion.from_mask(shallow, view.grid, patch.box), BULGE_MM + 3))
+    box = around(Lesion.from_mask(shallow, view.grid, found.patch.box), BULGE_MM + 3)
+    patch = Patch.read(view, box, found.patch.frame)
     air = _air(patch, tissue_signal, spacing)
     breast = opened(~air, BULGE_MM, spacing)
     if not breast.any():  # the dark lies all around the lesion, and so is fat
         return None
-    share = body.classes.share(patch.gain)
-    nipple = _nipple(~air & ~breast, ~air & (_smooth(share, spacing) > FAINT), spacing)
-    clear = ~within(seen_in(body.region, patch.box) | nipple, 2.1, spacing)
-    found = nipple | _skin(air, share > 0.5, clear, spacing)
-    return Lesion.from_mask(found, view.grid, patch.box) if found.any() else None
+    enhancing = ~air & (patch.gain > found.threshold)
+    nipple = _nipple(~air & ~breast, enhancing, spacing)
+    clear = ~within(opened(enhancing, NIPPLE_MM, spacing) | nipple, BLUR_MM, spacing)
+    barred = nipple | _skin(air, enhancing, clear, spacing)
+    return Lesion.from_mask(barred, view.grid, box) if barred.any() else None
 
 
 def _air(patch: Patch, tissue_signal: float, spacing: Spacing) -> Mask:
     """Open space that holds only noise. Suppressed fat is dark too, but rises above the noise."""
-    signal = patch.baseline + patch.gain.sum(axis=0) / (len(patch.gain) + 1)
+    signal = patch.frames.mean(axis=0)
     smooth = _smooth(signal, spacing)
     darkest = smooth <= np.quantile(smooth.ravel()[::7], 0.02)
     level = smooth[darkest].mean()
-    noise = patch.gain[0][darkest].std() / np.sqrt(2)
+    noise = np.std(patch.frames[1][darkest] - patch.frames[0][darkest]) / np.sqrt(2)
     # Magnitude noise has a mean of 1.9 standard deviations.
     if level > max(2.2 * noise, 0.1 * tissue_signal):
         return np.zeros(signal.shape, bool)
     ceiling = level + max(2 * noise, 0.05 * tissue_signal)
-    air = touching(opened(smooth < ceiling, 1.6, spacing), faces(signal.shape))
+    air = touching(opened(smooth < ceiling, 0.75 * BLUR_MM, spacing), faces(signal.shape))
     # Smoothing moved the surface out by a voxel.
     return within(air, 0.7, spacing) & (signal < 0.5 * tissue_signal)
 
@@ -70,10 +71,14 @@ def _smooth(image: NDArray[np.float32], spacing: Spacing) -> NDArray[np.float32]
 
 def _nipple(bulges: Mask, enhancing: Mask, spacing: Spacing) -> Mask:
     """A bulge into the air, with its root: the largest enhancing ball that is centred in it."""
-    radii = depth_mm(enhancing, 8.1, spacing) * within(bulges, 1.1, spacing)
-    if radii.max() < VESSEL_RADIUS_MM:
+    radii = depth_mm(enhancing, NEAR_MM + 1, spacing) * within(bulges, BLUR_MM / 2, spacing)
+    if radii.max() < NIPPLE_MM:
         return np.zeros_like(bulges)
     ball = within(radii == radii.max(), float(radii.max()), spacing)
+    # A ball that is a third embedded in enhancing tissue is part of a mass.
+    embedded = enhancing[within(ball, BLUR_MM, spacing) & ~ball]
+    if 3 * np.count_nonzero(embedded) >= len(embedded):
+        return np.zeros_like(bulges)
     return ball | touching(bulges, ball)
 
 
@@ -84,4 +89,4 @@ def _skin(air: Mask, enhancing: Mask, clear: Mask, spacing: Spacing) -> Mask:
     depths = depth[layer & enhancing]
     if len(depths) <= 0.1 * np.count_nonzero(layer):
         return np.zeros_like(air)
-    return depth <= np.quantile(depths, 0.77)
+    return depth <= np.quantile(depths, 0.75)

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 from sureness.errors import InputError
-from sureness.settings.features import FeatureSettings
-from sureness.settings.segmentation import MIN_ENHANCEMENT
+from sureness.settings.features import MIN_ENHANCEMENT, FeatureSettings
 
 ThresholdRule = Literal["out-of-fold", "training"]
 DemoData = Literal["phantoms", "wisconsin"]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,10 @@ from numpy.typing import ArrayLike
 from sureness.catalogue import CATALOGUE, find_feature
 from sureness.errors import InputError
 from sureness.evaluation.measures.held_out import probability
-from sureness.evaluation.stored.model import read_model, score_lesions
+from sureness.evaluation.stored.model import check_recipes, read_model, score_lesions
+from sureness.recipe import options_of, recipe_of
+from sureness.settings import ExtractionSettings
+from sureness.settings.features import FeatureSettings
 from sureness.wording import class_words, listed, title
 
 FEWEST_OTHERS = 5
@@ -30,7 +34,7 @@ def numbers(values: ArrayLike) -> Any:
 class Advisor:
     """A stored model, applied as `predict` applies it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, given: ExtractionSettings) -> None:
         self._model = read_model(path)
         found = {name: find_feature(name) for name in self._model.features}
         if foreign := [name for name, feature in found.items() if feature is None]:
@@ -39,6 +43,11 @@ class Advisor:
                 "Give a model that was trained on features from `sureness extract`."
             )
         self._columns = [feature.column for feature in found.values() if feature]
+        # Lesions are measured as the model's were. An option that contradicts that is refused.
+        recipe, defaults = self._model.recipe, vars(FeatureSettings())
+        stated = options_of(recipe or "").items()
+        self.settings = replace(given, **{n: v for n, v in stated if vars(given)[n] == defaults[n]})
+        self._recipe_note = check_recipes(recipe, recipe_of(self.settings), self._columns)
 
     def describe(self) -> dict[str, Any]:
         """Each classifier's operating point, and the training cohort's repeatability profile."""
@@ -66,7 +75,7 @@ class Advisor:
         values = np.array([[features[column] for column in self._columns]])
         row = score_lesions(self._model, [case_id], values, {})[0].iloc[0]
         return {
-            "note": row["notes"],
+            "note": f"{self._recipe_note} {row['notes']}".strip(),
             "classifiers": [
                 {part: numbers(row[f"{name}_{part}"]) for part in PREDICTED}
                 | {"positive": bool(row[f"{name}_positive"])}

@@ -5,7 +5,6 @@ that the page has `seen`, and is refused if another tab has changed that since.
 """
 
 import hashlib
-import re
 import threading
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sureness.cohort import marks
-from sureness.cohort.case import Case, Decision
+from sureness.cohort.case import ACCEPTED_EARLIER, Case, Decision
 from sureness.cohort.manifest import read_manifest
 from sureness.cohort.marks import Mark
 from sureness.cohort.measuring import (
@@ -34,7 +33,7 @@ from sureness.features.values import FeatureValues
 from sureness.image import Lesion, Study
 from sureness.phantoms.lesions import make_phantom
 from sureness.readers.study import Source, find_studies
-from sureness.segmentation.seeded import segment
+from sureness.segmentation.seeded import NoLesion, segment
 from sureness.settings import ExtractionSettings
 from sureness.viewer.display import Display
 from sureness.viewer.findings import Advisor, numbers, placed_features
@@ -42,8 +41,6 @@ from sureness.viewer.survey import Subject, Survey
 
 STUDIES_KEPT = 2
 LESIONS_KEPT = 64
-CONVENTION_HINT = re.compile(r" (Swapping LPS and RAS|With the first two signs reversed).*")
-"""Advice for a seed that was typed. A click cannot be in the wrong convention."""
 
 Json = dict[str, Any]
 
@@ -55,16 +52,22 @@ class Measured(NamedTuple):
 
 class Session:
     def __init__(
-        self, path: Path, id_column: str | None, settings: ExtractionSettings, model: Path | None
+        self,
+        path: Path,
+        id_column: str | None,
+        settings: ExtractionSettings,
+        model: Path | None,
+        sheet: str | None = None,
     ) -> None:
-        self._path, self._id_column, self._settings = path, id_column, settings
+        self._path, self._id_column, self._sheet = path, id_column, sheet
+        self._advisor = Advisor(model, settings) if model else None
+        self._settings = self._advisor.settings if self._advisor else settings
         self._source_at = lru_cache(STUDIES_KEPT)(find_studies)
         self._outline = lru_cache(LESIONS_KEPT)(self._outline_anew)
         self._measure = lru_cache(LESIONS_KEPT)(self._measure_anew)
         self._measuring = threading.Lock()
-        self._survey = Survey(settings)
+        self._survey = Survey(self._settings)
         self._read_manifest()
-        self._advisor = Advisor(model) if model else None
 
     def warm_up(self) -> None:
         """Load the kernels, which the first click would otherwise wait for."""
@@ -138,6 +141,7 @@ class Session:
         self._survey.keep(case, record)
         others = self._survey.features(other for other in self._marked() if other.id != id)
         return placed_features(features, others, self._advisor) | {
+            "flags": features.flags,
             "notes": [self.shorten(note) for note in record.notes if note not in record.flags],
             "times": None if features.times_s is None else numbers(features.times_s),
             "enhancement": numbers(features.enhancement),
@@ -154,8 +158,8 @@ class Session:
         moved = replace(case, location=location, fault=None) if case.study else case
         try:
             self._outline(Subject.of(moved))
-        except LesionError as error:
-            raise LesionError(CONVENTION_HINT.sub("", str(error))) from error
+        except NoLesion as error:  # a click cannot be in the wrong convention
+            raise LesionError(error.finding) from error
         if add:
             return self._saved(marks.add_lesion(self._rows, id, seed, corners))
         with marks.unchanged(self._rows, id, marks.parse_mark(seen)):
@@ -175,7 +179,9 @@ class Session:
             marks.restore(self._rows, id, earlier)
 
     def _read_manifest(self) -> None:
-        rows = read_manifest(self._path, require_seeds=False, id_column=self._id_column)
+        rows = read_manifest(
+            self._path, require_seeds=False, id_column=self._id_column, sheet=self._sheet
+        )
         marks.read_marks(rows)  # a damaged file is refused at once
         self._rows = rows
 
@@ -210,8 +216,7 @@ class Session:
         except InputError as error:
             self._survey.keep(case, failure(error))
             raise
-        notes, flags = list(measured.notes), list(measured.lesion.flags)
-        return Measured(measured.features, Record("ok", notes, flags, dict(measured.features)))
+        return Measured(measured.features, measured.record)
 
     def _saved(self, case_id: str) -> Json:
         saved = marks.read_marks(self._rows)
@@ -229,7 +234,9 @@ class Session:
             self._survey.keep(case, failure(error))
             return about | {"problem": self.shorten(str(error))}
         display, where = Display(lesion.grid), with_corners(resolve_location(case), lesion.grid)
-        about |= {"image": image, "outline": display.outline(lesion), "flags": lesion.flags}
+        flags = [ACCEPTED_EARLIER] * case.accepted_earlier + list(lesion.flags)
+        about |= {"image": image, "outline": display.outline(lesion), "flags": flags}
+        about["accepted_earlier"] = case.accepted_earlier
         if where.mask:
             return about
         seed = lesion.grid.to_ras(where.seed_voxel) if where.seed_voxel else where.seed_ras

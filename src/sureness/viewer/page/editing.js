@@ -61,7 +61,8 @@ async function place(own, seed, box) {
 
 export function decide(decision) {
   edit(async (own) => {
-    const change = { id: own.id, seen: own.mark, decision: own.decision === decision ? null : decision };
+    const takenBack = own.decision === decision && !own.accepted_earlier;
+    const change = { id: own.id, seen: own.mark, decision: takenBack ? null : decision };
     const lesion = await call("decide", change);
     remember(own.id, own.mark, lesion.mark);
     show(lesion);

@@ -22,7 +22,7 @@ function notes(lesion, measures) {
   const problem = lesion.problem ?? measures?.problem;
   const items = {
     problem: problem ? [problem] : [],
-    flag: lesion.flags ?? [],
+    flag: [...(lesion.flags ?? []), ...(measures?.flags ?? [])],
     plain: lesion.mask ? [] : [ADVICE, ...(state.study?.notes ?? [])],
   };
   return Object.entries(items).flatMap(([kind, texts]) => texts.map((text) => html("li", { class: kind }, text)));
