@@ -115,3 +115,14 @@ def test_a_fault_of_the_whole_table_is_refused(tmp_path, text, reason):
     (tmp_path / "m.csv").write_text(text)
     with pytest.raises(InputError, match=reason):
         read_manifest(tmp_path / "m.csv")
+
+
+@pytest.mark.parametrize("footer", ["Total,,12", "Summe,,\nExported 2021,,", ",,12"])
+def test_rows_of_totals_are_no_lesions_but_one_without_its_study_is(tmp_path, footer):
+    (tmp_path / "m.csv").write_text(f"id,study,size\nL9,a,5\nL10,,7\n{footer}\n")
+    manifest = read_manifest(tmp_path / "m.csv", require_seeds=False)
+    assert [(case.id, bool(case.fault)) for case in manifest.cases] == [
+        ("L9", False),
+        ("L10", True),
+    ]
+    assert "rows from 4 on" in manifest.notes[0]

@@ -190,6 +190,18 @@ def test_a_voxel_size_replaces_only_a_placeholder(tmp_path):
             read_study(placed, voxel_size_mm=size)
 
 
+def test_a_header_that_states_no_geometry_needs_a_voxel_size(tmp_path):
+    voxels = np.moveaxis(STUDY.signal, 0, -1)
+    nibabel.save(nibabel.Nifti1Image(voxels, None), tmp_path / "a.nii")
+    header = "NDims = 4\nDimSize = {} {} {} {}\nElementType = MET_USHORT\nElementDataFile = LOCAL\n"
+    (tmp_path / "a.mha").write_bytes(header.format(*voxels.shape).encode() + voxels.tobytes("F"))
+    for path in (tmp_path / "a.nii", tmp_path / "a.mha"):
+        with pytest.raises(InputError, match=r"no geometry.*voxel_size_mm"):
+            read_study(path)
+        for size in ([0.75, 0.625, 2], [1, 1, 1]):
+            assert read_study(path, voxel_size_mm=size).grid.spacing_mm.tolist() == size
+
+
 @pytest.mark.parametrize("space", ["RAS", "right-anterior-superior"])
 def test_nrrd_in_ras(space, tmp_path):
     flipped = np.diag([-1, -1, 1, 1]) @ STUDY.affine

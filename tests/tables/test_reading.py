@@ -15,7 +15,7 @@ from sureness import limits
 from sureness.errors import InputError
 from sureness.tables.cells import to_numbers
 from sureness.tables.loading import load_new_lesions
-from sureness.tables.reading import read_table, reading_notes
+from sureness.tables.reading import read_table
 from tests.tables.samples import FEATURES, lesions, save
 
 CLEAN = lesions().round({"skew": 12, "rate": 19})  # A workbook keeps 16 digits.
@@ -89,8 +89,8 @@ def test_every_form_gives_the_clean_result(form, from_file):
 
 def test_what_is_passed_over_is_noted_and_rows_keep_their_numbers(tmp_path):
     table = read_table(save(lines("Title", HEADER, "", ROWS[0], HEADER, ROWS[1]), tmp_path / "t"))
-    assert table.index.tolist() == [4, 6]
-    assert reading_notes(table) == ["The header is row 2; not read as data: 1, 5."]
+    assert table.frame.index.tolist() == [4, 6]
+    assert table.notes == ["The header is row 2; not read as data: 1, 5."]
 
 
 @given(
@@ -104,21 +104,21 @@ def test_small_tables_read_back(n_rows, n_columns, name, marks, encoding, tmp_pa
     values = np.random.default_rng(n_rows).normal(size=(n_rows, n_columns))
     frame = pd.DataFrame(values).add_prefix("f").assign(site=name)
     text = frame.to_csv(index=False, sep=marks[0], decimal=marks[1])
-    table = read_table(save(text.encode(encoding), tmp_path_factory.mktemp("t") / "t.csv"))
+    table = read_table(save(text.encode(encoding), tmp_path_factory.mktemp("t") / "t.csv")).frame
     assert table.site.tolist() == [name] * n_rows
     assert_array_equal(table.drop(columns="site").astype(float), values)
 
 
 @pytest.mark.parametrize("names", [["Zoë", "乳腺"], ["Иван", "Müller"], ["a"] * 200_000 + ["é"]])
 def test_valid_utf8_is_never_taken_for_another_encoding(names, tmp_path):
-    assert read_table(save(lines("site", *names), tmp_path / "t.csv")).site.tolist() == names
+    assert read_table(save(lines("site", *names), tmp_path / "t.csv")).frame.site.tolist() == names
 
 
 @pytest.mark.parametrize("marks", [",.", ";,"])
 def test_a_header_of_many_long_names(marks, tmp_path):
     frame = pd.DataFrame(np.full((3, 1200), 0.5)).add_prefix("wavelet-LLH_glszm_ZoneEntropy")
     text = frame.to_csv(index=False, sep=marks[0], decimal=marks[1])
-    assert_array_equal(read_table(save(text, tmp_path / "t.csv")).astype(float), frame)
+    assert_array_equal(read_table(save(text, tmp_path / "t.csv")).frame.astype(float), frame)
 
 
 @pytest.mark.parametrize(
@@ -136,8 +136,8 @@ def test_a_header_of_many_long_names(marks, tmp_path):
     ],
 )
 def test_numbers_as_people_write_them(rows, expected, tmp_path):
-    table = read_table(save(lines("a;b" if ";" in rows[0] else "a,b", *rows), tmp_path / "t"))
-    assert to_numbers(table, "a", "t").tolist() == expected
+    table = read_table(save(lines("a;b" if ";" in rows[0] else "a,b", *rows), tmp_path / "t")).frame
+    assert to_numbers(table.a, "t").tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_a_mark_that_could_mean_either_is_refused(text, tmp_path):
 
 
 def test_identifiers_are_not_taken_for_numbers(tmp_path):
-    table = read_table(save("id;a\n1.100;0,5\n1,5;0,25", tmp_path / "t"))
+    table = read_table(save("id;a\n1.100;0,5\n1,5;0,25", tmp_path / "t")).frame
     assert table.to_dict("list") == {"id": ["1.100", "1,5"], "a": ["0.5", "0.25"]}
 
 
@@ -181,7 +181,7 @@ def test_a_damaged_file_is_refused(content, message, from_file):
 
 
 def test_a_row_may_leave_off_its_last_text(tmp_path):
-    table = read_table(save("id,a,remark\nx,1,fine\ny,2\nz,3,", tmp_path / "t"))
+    table = read_table(save("id,a,remark\nx,1,fine\ny,2\nz,3,", tmp_path / "t")).frame
     assert table.remark.tolist() == ["fine", "", ""]
 
 

@@ -1,3 +1,4 @@
+import hashlib
 from contextlib import nullcontext
 
 import numpy as np
@@ -132,6 +133,23 @@ def test_a_list_of_features_remembers_whose_labels_chose_it(tmp_path):
     assert renamed.selection_used_labels
     assert "20 of these 20" in renamed.notes[0]
     assert not load(lesions(40), features=chosen).selection_used_labels
+
+
+def test_a_list_of_features_confirms_no_guessed_identifier(tmp_path):
+    table = TABLE.assign(id=[f"MRN{n:07}" for n in range(60)])
+    path = save(feature_list_bytes(["skew"], load(table), ""), tmp_path / "list.txt")
+    guesses = [hashlib.sha256(f"id {name}".encode()).hexdigest()[:12] for name in table.id]
+    assert not any(guess in path.read_text() for guess in guesses)
+    remeasured = table.assign(**{name: table[name] * 1.1 for name in FEATURES})
+    assert "60 of these 60" in load(remeasured, features=str(path)).notes[0]
+    record = f'{{"features": ["skew"], "lesions": "{",".join(guesses[:7])}"}}'
+    save(f"skew\n# Chosen with the labels of: {record}\n", path)  # as the first release wrote it
+    assert "7 of these 60" in load(remeasured, features=str(path)).notes[0]
+
+
+def test_a_strong_feature_in_small_classes_is_named_but_runs():
+    table = lesions(36).assign(strong=np.arange(36) % 2 + np.linspace(0, 0.95, 36))
+    assert "'strong' alone has an AUC of 1.000" in load(table).notes[0]
 
 
 @pytest.mark.parametrize("sign", [1, -1])

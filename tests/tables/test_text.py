@@ -22,7 +22,7 @@ def test_formulas_are_guarded_and_everything_reads_back(tmp_path):
     content = csv_bytes(frame)
     as_a_spreadsheet_sees_it = pd.read_csv(io.BytesIO(content), header=None)
     assert not as_a_spreadsheet_sees_it.stack().str.match(r"[=@]|[+-]\D").any()
-    table = read_table(save(content, tmp_path / "t.csv"))
+    table = read_table(save(content, tmp_path / "t.csv")).frame
     assert table.id.tolist() == ODD
     assert_array_equal(table["=name"].astype(float), frame["=name"])
 

@@ -65,8 +65,38 @@ def test_a_patient_column_is_found_under_any_name(patient, name, form):
 def test_a_few_repeats_among_unique_codes_are_found():
     patient = np.r_[:60, 3, 9]
     table = patients(patient, 3.0).assign(who=[f"a{n:x}z" for n in patient])
-    with pytest.raises(InputError, match="repeats 'a3z', 'a9z' among codes"):
+    with pytest.raises(InputError, match="repeats 'a3z', 'a9z', as a patient"):
         load(table)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda p: [f"{'BCDFGHKLMN'[n % 10]}{'aeiouy'[n // 10]}ssen, Eva" for n in p],
+        lambda p: p + 1,
+        lambda p: 100 + p * 379 % 4001,
+        lambda p: np.where(np.diff(p, prepend=-1), p + 1, np.nan),
+    ],
+    ids=["names", "serial", "sparse", "merged"],
+)
+def test_a_tenth_of_the_patients_repeating_is_found(form):
+    patient = np.sort(np.r_[:60, 4:60:10])
+    with pytest.raises(InputError, match="--group 'Proband'"):
+        load(patients(patient, 0.3).assign(Proband=form(patient)))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sites_that_differ_in_features_and_prevalence_are_no_patients(seed):
+    rng = np.random.default_rng(seed)
+    site = rng.integers(20, size=200)
+    y = rng.random(200) < rng.beta(0.7, 0.7, 20)[site]
+    X = pd.DataFrame(rng.normal(size=(200, 20)) + 2 * rng.normal(size=(20, 20))[site])
+    X = X.add_prefix("f").assign(
+        centre=[f"C{n}" for n in site],
+        postcode=[f"SW{n}" for n in rng.integers(500, size=200)],
+        extent=[f"{a}x{b}" for a, b in rng.integers(5, 60, (200, 2))],
+    )
+    assert dataset_from_arrays(X, y).groups is None
 
 
 @pytest.mark.parametrize("name", ["patient", "Frau"])

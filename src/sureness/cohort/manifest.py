@@ -15,7 +15,8 @@ from sureness.cohort.cells import parse_frames, parse_number, parse_path
 from sureness.errors import InputError
 from sureness.image import LPS_TO_RAS
 from sureness.tables.cells import to_text
-from sureness.tables.reading import find_column, read_table, reading_notes, source_of
+from sureness.tables.names import find_column
+from sureness.tables.reading import read_table
 from sureness.wording import listed
 
 SEEDS = {
@@ -105,15 +106,19 @@ def study_manifest(study: Path) -> Manifest:
 
 
 def _read_rows(path: Path, id_name: str, sheet: str | None) -> Manifest:
-    table = read_table(path, (id_name, "study"), sheet=sheet, as_text=(id_name, "study"))
+    read = read_table(path, (id_name, "study"), sheet=sheet, as_text=(id_name, "study"))
+    table, notes = read.frame, read.notes
     found = {name: column for name in COLUMNS if (column := find_column(table, name))}
     id_column = find_column(table, id_name)
     if id_column is None or "study" not in found:
         raise InputError(
-            f"{source_of(table, path)} has no column {'study' if id_column else id_name!r}. "
+            f"{read.source} has no column {'study' if id_column else id_name!r}. "
             "A manifest needs an id and a study for each lesion. "
             f"It has {listed(table.columns, 12)}."
         )
+    if footer := _footer(table[id_column], table[found["study"]]):
+        table = table.drop(footer)
+        notes.append(f"The rows from {footer[0]} on name no study, and were not read as lesions.")
     if table.empty:
         raise InputError(f"{path} has no rows. Give one row a lesion.")
     _check_ids(table[id_column], path)
@@ -125,14 +130,21 @@ def _read_rows(path: Path, id_name: str, sheet: str | None) -> Manifest:
             found = {name: column for name, column in found.items() if name not in names}
     carried = tuple(name for name in table.columns if name not in (id_column, *found.values()))
     # Here "NA" and the like mean empty. In an id, a study or a carried column they are text.
-    table = table.assign(**{c: to_text(table, c) for name, c in found.items() if name != "study"})
+    table = table.assign(**{c: to_text(table[c]) for name, c in found.items() if name != "study"})
     cases = []
     for row in table.to_dict("records"):
         cells = dict.fromkeys(COLUMNS, "") | {name: row[column] for name, column in found.items()}
         cells["times"] = cells["times"] or cells["acquisition_times"]  # as MAMA-MIA calls them
         case = Case(id=row[id_column], study=None, columns={name: row[name] for name in carried})
         cases.append(_fill(case, cells, path.parent))
-    return Manifest(path, tuple(cases), carried, id_column, tuple(reading_notes(table)))
+    return Manifest(path, tuple(cases), carried, id_column, tuple(notes))
+
+
+def _footer(ids: pd.Series, studies: pd.Series) -> list[int]:
+    """The rows of totals or remarks at the end: no study, and no id of the form of those above."""
+    forms = ids.str.replace(r"\d+", "0", regex=True)
+    is_lesion = (studies != "") | forms.isin(forms[studies != ""])
+    return ids.index[ids.index > ids.index[is_lesion][-1]].tolist() if is_lesion.any() else []
 
 
 def _check_ids(ids: pd.Series, path: Path) -> None:

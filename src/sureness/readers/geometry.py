@@ -37,6 +37,10 @@ class DicomGrid(Grid):
         return np.abs(numbers - own[0])
 
 
+class UnsizedGrid(Grid):
+    """Of a file whose header states no voxel size. Its voxels of 1 mm are only a stand-in."""
+
+
 def digest(uid: str) -> bytes:
     """A UID can hold a date and a scanner's serial number."""
     return hashlib.sha256(uid.encode()).digest()

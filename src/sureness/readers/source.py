@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from sureness.dynamics import doubt_about_times
 from sureness.errors import InputError
-from sureness.image import Study
-from sureness.readers.geometry import describe_grid, lacks_size
+from sureness.image import Grid, Study
+from sureness.readers.geometry import UnsizedGrid, describe_grid, lacks_size
 from sureness.readers.paths import StrPath
 
 FileList = str | Sequence[StrPath]
@@ -130,6 +130,11 @@ def _sized(study: Study, voxel_size_mm: ArrayLike | None) -> Study:
     """With the user's voxel size, where the files have only a placeholder."""
     grid = study.grid
     if voxel_size_mm is None:
+        if isinstance(grid, UnsizedGrid):
+            raise InputError(
+                "The images' headers state no geometry, as when they are saved from bare arrays, "
+                "so no length or volume can be measured. Give `voxel_size_mm`, as in 0.7 0.7 2."
+            )
         doubt = (
             "The images have no position and voxels of exactly 1 mm, the placeholder geometry of "
             "a saved array. Unless that is their true size, all lengths and volumes are wrong: "
@@ -143,7 +148,7 @@ def _sized(study: Study, voxel_size_mm: ArrayLike | None) -> Study:
     if not ((size > 0.01) & (size < 100)).all():
         raise InputError(f"voxel_size_mm is {voxel_size_mm}. Give three lengths, along i, j and k.")
     if lacks_size(grid):
-        return replace(study, grid=replace(grid, affine=grid.affine * [*size, 1]))
+        return replace(study, grid=Grid(grid.shape, grid.affine * [*size, 1]))
     if not np.allclose(size, grid.spacing_mm, rtol=0.02):
         raise InputError(
             f"voxel_size_mm is {voxel_size_mm}, but the study has {describe_grid(grid)} of its "

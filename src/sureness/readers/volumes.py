@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from sureness import limits
 from sureness.errors import InputError
 from sureness.image import LPS_TO_RAS, Grid
+from sureness.readers.geometry import UnsizedGrid, lacks_size
 from sureness.readers.paths import damaged, unreadable
 from sureness.readers.signal import CACHE_BYTES
 
@@ -161,7 +162,8 @@ def _read_nifti(path: Path, memory_bytes: int) -> Volumes:
     affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
     # Writers mark an unused slope or intercept with 0 or NaN.
     slope, intercept = (float(np.nan_to_num(header[name])) for name in ("scl_slope", "scl_inter"))
-    grid = _checked_grid(tuple(space), affine, path)
+    stated = header["sform_code"] or header["qform_code"] or header["xyzt_units"] % 8
+    grid = _checked_grid(tuple(space), affine, path, stated=bool(stated))
     return Volumes(stored, grid, Scale(slope, intercept) if slope else Scale(), notes=notes)
 
 
@@ -334,7 +336,8 @@ def _read_meta(path: Path, memory_bytes: int) -> Volumes:
     affine = np.eye(4)
     affine[:3, :3] = (numbers("transformmatrix", np.eye(ndim))[:3, :3] * LPS_TO_RAS).T * spacing
     affine[:3, 3] = numbers("offset", np.zeros(ndim))[:3] * LPS_TO_RAS
-    return Volumes(stored, _checked_grid(tuple(space), affine, path))
+    stated = "elementspacing" in header or "elementsize" in header
+    return Volumes(stored, _checked_grid(tuple(space), affine, path, stated=stated))
 
 
 class _ZlibStream(io.BufferedIOBase):
@@ -359,7 +362,11 @@ def _checked_dtype(dtype: np.dtype[Any], path: Path) -> np.dtype[Any]:
     return dtype
 
 
-def _checked_grid(shape: tuple[int, ...], affine: NDArray[np.float64], path: Path) -> Grid:
+def _checked_grid(
+    shape: tuple[int, ...], affine: NDArray[np.float64], path: Path, *, stated: bool = True
+) -> Grid:
+    """`stated` is whether the header claims to hold a geometry."""
     if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
         raise InputError(f"{path} has no usable voxel size or orientation. Convert it again.")
-    return Grid(shape, affine)
+    grid = Grid(shape, affine)
+    return UnsizedGrid(shape, affine) if lacks_size(grid) and not stated else grid

@@ -46,12 +46,8 @@ def cell_text(value: Any) -> str:
     return str(value).strip()
 
 
-def cells_of(table: pd.DataFrame, column: str) -> Cells:
+def cells_of(values: pd.Series) -> Cells:
     """A column of any type as text."""
-    return _cells(table[column])
-
-
-def _cells(values: pd.Series) -> Cells:
     if isinstance(values.dtype, pd.StringDtype):
         parts = pa.chunked_array(pa.array(values.array, pa.large_string()))
         return pc.utf8_trim_whitespace(parts.combine_chunks().fill_null(""))
@@ -60,21 +56,17 @@ def _cells(values: pd.Series) -> Cells:
 
 def distinct_texts(values: pd.Series) -> tuple[NDArray[np.int32], list[str]]:
     """Each cell's place among the distinct texts, and those; "" stands for a missing value."""
-    encoded = _cells(values).dictionary_encode()
+    encoded = cells_of(values).dictionary_encode()
     texts = ["" if text.lower() in _NO_TEXT else text for text in encoded.dictionary.to_pylist()]
     return encoded.indices.to_numpy(), texts
 
 
-def to_text(table: pd.DataFrame, column: str) -> Texts:
+def to_text(values: pd.Series) -> Texts:
     """A column as it is written, with "" for a missing value."""
-    return _as_array(table[column], *distinct_texts(table[column]))
+    return _as_array(values, *distinct_texts(values))
 
 
-def to_levels(table: pd.DataFrame, column: str) -> Texts:
-    return levels_of(table[column])
-
-
-def levels_of(values: pd.Series) -> Texts:
+def to_levels(values: pd.Series) -> Texts:
     """A column of categories, with one spelling (the first met) for each level."""
     codes, distinct = distinct_texts(values)
     spellings: dict[str, str] = {}
@@ -98,12 +90,17 @@ def level_key(text: str) -> str:
     return {"true": "1", "false": "0"}.get(key, key)
 
 
-def to_numbers(table: pd.DataFrame, column: str, source: object) -> Floats:
+def id_key(text: str) -> str:
+    """Equal for "P007" and "p7": spreadsheets drop leading zeros, and people mix letter case."""
+    return re.sub(r"(?<![\d.,])0+(?=\d)", "", level_key(text))
+
+
+def to_numbers(values: pd.Series, source: object) -> Floats:
     """A column as floats, with NaN where a value is missing or infinite. Other text is refused."""
-    numbers, unread = parse_numbers(table, column)
+    numbers, unread = parse_numbers(values)
     if unread.any():
         first, others = int(unread.argmax()), int(unread.sum()) - 1
-        text = cells_of(table, column)[first].as_py()
+        text = cells_of(values)[first].as_py()
         remedy = (
             "A comma can mark decimals or thousands: write numbers as 1234.5."
             if re.fullmatch(r"[+-]?[\d.]*,[\d,.]+", text)
@@ -111,23 +108,22 @@ def to_numbers(table: pd.DataFrame, column: str, source: object) -> Floats:
         )
         more = f" (nor are {others:,} more in that column)" if others else ""
         raise InputError(
-            f"{source}, row {table.index[first]}, column {column!r}: {text[:60]!r} is not a "
-            f"number{more}. {remedy}"
+            f"{source}, row {values.index[first]}, column {values.name!r}: {text[:60]!r} is not "
+            f"a number{more}. {remedy}"
         )
     return numbers
 
 
-def parse_numbers(table: pd.DataFrame, column: str) -> tuple[Floats, Flags]:
+def parse_numbers(values: pd.Series) -> tuple[Floats, Flags]:
     """The finite numbers in a column, and which cells are neither a number nor missing."""
-    values = table[column]
     unread = np.zeros(len(values), dtype=bool)
     if values.dtype.kind in "fiub":
         numbers = values.to_numpy(np.float64, na_value=np.nan)
     else:
         try:  # nearly every column of numbers is this plain
-            numbers = _floats(cells := _cells(values), pc.binary_length(cells).to_numpy() > 0)
+            numbers = _floats(cells := cells_of(values), pc.binary_length(cells).to_numpy() > 0)
         except pa.ArrowInvalid:
-            cells = _without_grouping(_in_ascii(cells), table)
+            cells = _without_grouping(_in_ascii(cells))
             readable = matching(cells, NUMBER)
             numbers, unread = _floats(cells, readable), ~readable & ~_is_missing(cells)
     return np.where(np.isfinite(numbers), numbers, np.nan), unread
@@ -150,28 +146,19 @@ def _in_ascii(cells: Cells) -> Cells:
     return pc.replace_substring_regex(cells, r"^[−–](\.?\d)", r"-\1")
 
 
-def _without_grouping(cells: Cells, table: pd.DataFrame) -> Cells:
-    """Remove thousands separators.
-
-    A comma is one if the column shows it, as in 1,234.5; or if the column's other numbers are
-    whole and in the hundreds or less, and the table has decimal points elsewhere.
-    """
+def _without_grouping(cells: Cells) -> Cells:
+    """Remove thousands separators. A comma is one in 1,234.5, and among counts such as 731."""
     grouped, commas = matching(cells, _SPACED), matching(cells, _COMMA_GROUPED)
-    if commas.any() and (
-        matching(cells.filter(commas), r"\.|,.*,").any()
-        or (
-            matching(cells, r"^-?\d{3}$").any()
-            and not matching(cells.filter(~commas), r"\d{4}|[.,]\d").any()
-            and any(matching(cells_of(table, name), r"^-?\d+\.\d+$").any() for name in table)
-        )
-    ):
+    others = cells.filter(~commas)
+    counts = matching(others, r"^-?\d{3}$").any() and not matching(others, r"\d{4}|[.,]\d").any()
+    if counts or matching(cells.filter(commas), r"\.|,.*,").any():
         grouped = grouped | commas
     return pc.if_else(grouped, pc.replace_substring_regex(cells, r"[^\d.+-]", ""), cells)
 
 
-def holds_numbers(table: pd.DataFrame, column: str) -> bool:
+def holds_numbers(values: pd.Series) -> bool:
     """Whether a column is meant to be numbers: half or more of its filled cells look like one."""
-    cells = _in_ascii(cells_of(table, column))
+    cells = _in_ascii(cells_of(values))
     return bool(2 * matching(cells, _MEANT_AS_NUMBER).sum() >= (~_is_missing(cells)).sum() > 0)
 
 

@@ -11,15 +11,7 @@ import numpy as np
 
 from sureness.catalogue import ACQUISITION_COLUMNS, CATALOGUE, PRESETS
 from sureness.errors import InputError
-from sureness.tables.cells import (
-    Flags,
-    Floats,
-    cell_text,
-    cells_of,
-    distinct_texts,
-    holds_numbers,
-    matching,
-)
+from sureness.tables.cells import Flags, Floats, cell_text, distinct_texts, holds_numbers
 from sureness.tables.dataset import Role
 from sureness.tables.feature_lists import FeatureList, read_feature_list
 from sureness.tables.names import (
@@ -43,6 +35,7 @@ _SERIAL = re.compile(
     r"(?i:(^|[\W_])(id|uid|mrn|accession|date|dob|born)([\W_]|$)|birth.?(da|year)|of.?birth)"
     r"|[a-z](ID|Id|Date)$"
 )
+_PADDED = re.compile(r"0\d+")
 _EXTENSIVE = re.compile(r"vol|voxel|pixel|area|size|count|sum|energy|intensity", re.IGNORECASE)
 LONG_NUMBER = 40_000
 """Above any age in days. Whole numbers that are all about this large are dates or serials."""
@@ -88,7 +81,7 @@ class Candidates:
     def holds_names(self, name: str) -> bool:
         """Whether a column holds identifiers or words, and not quantities."""
         why = self.objections.get(name)
-        is_path = why is Role.BOOKKEEPING and not holds_numbers(self.rows.table, name)
+        is_path = why is Role.BOOKKEEPING and not holds_numbers(self.rows.table[name])
         return is_path or why in (Role.SERIAL, Role.TEXT)
 
     def measured(self, chosen: Iterable[str]) -> Flags:
@@ -168,7 +161,7 @@ class Candidates:
         if _BOOKKEEPING.fullmatch(name_key(name)):
             return Role.BOOKKEEPING
         table, (numbers, unread) = self.rows.table, self.rows.numbers(name)
-        if unread.any() and not holds_numbers(table, name):
+        if unread.any() and not holds_numbers(table[name]):
             return Role.TEXT
         values = numbers[~np.isnan(numbers)]
         n_values = len(np.unique(values))
@@ -178,10 +171,10 @@ class Candidates:
             return (Role.EMPTY, Role.CONSTANT, Role.TWO_VALUES)[n_values]
         if not len(values) or (values % 1).any():
             return None
-        written = _SERIAL.search(name) or matching(cells_of(table, name), r"^0\d+$").any()
+        padded = any(map(_PADDED.fullmatch, distinct_texts(table[name])[1]))
         measure = PYRADIOMICS.search(name) or _EXTENSIVE.search(name)
-        serial = written or _counts_up(values) or (_are_long(values) and not measure)
-        return Role.SERIAL if serial else None
+        shaped = padded or _counts_up(values) or (_are_long(values) and not measure)
+        return Role.SERIAL if shaped or _SERIAL.search(name) else None
 
 
 def _counts_up(values: Floats) -> bool:

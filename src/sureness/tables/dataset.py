@@ -82,11 +82,10 @@ class Dataset:
         classes = np.array(self.class_names)[self.positive.astype(int)]
         counts = []
         for by, levels in [("class", classes), *self.categories.items()]:
-            names, codes = np.unique(levels, return_inverse=True)
-            if by != "class" and len(names) > _MOST_LEVELS:
-                continue  # such as the column that pairs lesions
-            for code, name in enumerate(names.tolist()):
-                here = cells[codes == code]
+            names = np.unique(levels).tolist()
+            # The column that pairs lesions has too many to be of use.
+            for name in names if len(names) <= _MOST_LEVELS else ():
+                here = cells[levels == name]
                 counts.append(
                     {
                         "by": by,

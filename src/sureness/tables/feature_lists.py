@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,16 +28,23 @@ class FeatureList:
 
     def count_overlap(self, ids: Texts, values: Mapping[str, Floats]) -> int:
         """How many of these lesions helped to choose the list."""
-        usable = all(name in values for name in self.witnesses)
-        columns = [values[name] for name in self.witnesses] if usable else []
-        return sum(not self.lesions.isdisjoint(marks) for marks in _marks(ids, columns))
+        if _cohort_mark(ids) in self.lesions:
+            return len(ids)
+        absent = np.full(len(ids), np.nan)
+        rows = np.reshape([values.get(name, absent) for name in self.witnesses], (-1, len(ids))).T
+        # Lists of the first release hold a digest of each identifier too.
+        marks = zip(map(_value_mark, rows), (_mark(f"id {name}") for name in ids), strict=True)
+        return sum(not self.lesions.isdisjoint(pair) for pair in marks)
 
 
 def feature_list_bytes(names: Iterable[str], dataset: Dataset, description: str) -> bytes:
-    """One name a line, then comments: the description, and digests that stand for the lesions."""
+    """One name a line, then comments: the description, and digests that stand for the lesions.
+
+    No digest is of one identifier, against which a guessed hospital number could be tested.
+    """
     witnesses = dataset.features.nunique().nlargest(_WITNESSES).index.tolist()
-    marks = _marks(dataset.ids, [dataset.features[name].to_numpy() for name in witnesses])
-    record = {"features": witnesses, "lesions": ",".join(sorted(set().union(*marks)))}
+    marks = {*map(_value_mark, dataset.features[witnesses].to_numpy()), _cohort_mark(dataset.ids)}
+    record = {"features": witnesses, "lesions": ",".join(sorted(filter(None, marks)))}
     lines = [f'"{name}"' if name.startswith(("#", '"')) else name for name in names]
     lines += [_COMMENT + line for line in description.splitlines()]
     return "\n".join([*lines, _RECORD + json.dumps(record), ""]).encode()
@@ -61,13 +68,15 @@ def read_feature_list(path: Path) -> FeatureList:
     return FeatureList(path, names, witnesses, lesions)
 
 
-def _marks(ids: Texts, columns: Sequence[Floats]) -> list[set[str]]:
-    """Digests of each lesion's identifier and values. Any cohort has a lesion 1, so not that."""
-    marks = []
-    for row, name in enumerate(ids.tolist()):
-        values = [column[row] for column in columns]
-        texts = [] if name.isdigit() and len(name) < 6 else [f"id {name}"]
-        if values and not np.isnan(values).any():
-            texts.append(" ".join(f"{value:.6g}" for value in values))
-        marks.append({hashlib.sha256(text.encode()).hexdigest()[:12] for text in texts})
-    return marks
+def _value_mark(values: Floats) -> str | None:
+    return None if np.isnan(values).all() else _mark(" ".join(f"{x:.6g}" for x in values))
+
+
+def _cohort_mark(ids: Texts) -> str | None:
+    """Of all identifiers at once, which outlasts a new extraction. Any cohort has a lesion 1."""
+    names = sorted(set(ids.tolist()))
+    return None if all(n.isdigit() and len(n) < 6 for n in names) else _mark(json.dumps(names))
+
+
+def _mark(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -9,23 +9,17 @@ import numpy as np
 import pandas as pd
 
 from sureness.errors import InputError
-from sureness.tables.cells import Flags, Texts, cell_text, level_key, to_levels, to_text
-from sureness.tables.names import (
-    find_columns,
-    name_key,
-    names_identifier,
-    names_patient,
-    require_column,
-)
-from sureness.tables.reading import read_table, reading_notes, source_of
-from sureness.wording import listed
+from sureness.tables.cells import Flags, Texts, cell_text, id_key, level_key, to_levels, to_text
+from sureness.tables.names import find_column, name_key, names_identifier, names_patient
+from sureness.tables.reading import read_table
+from sureness.wording import listed, name_some
 
 
 class Classes(NamedTuple):
     positive: Flags
     known: Flags
     """False where the label is missing, or is neither of the two classes."""
-    names: tuple[str, str]
+    names: tuple[str, str] = ("negative", "positive")
     """The negative class and the positive, as the table spells them."""
 
 
@@ -39,23 +33,13 @@ class Joined(NamedTuple):
 
 
 def read_classes(
-    table: pd.DataFrame,
-    label: str,
-    positive: str,
-    negative: str | None,
-    source: object,
-    *,
-    need_both: bool = True,
+    labels: pd.Series, positive: str, negative: str | None, source: object, need_both: bool = True
 ) -> Classes:
     """Each row's class. Letter case, spaces and a trailing ".0" do not matter."""
-    column = require_column(table, label, source)
-    levels = to_levels(table, column)
+    levels = to_levels(labels)
     counts = Counter(levels[levels != ""].tolist())
-    found = f"Column {column!r} of {source} holds " + (
-        ", ".join(f"{level[:40]!r} ({n:,})" for level, n in counts.most_common(8)) or "no values"
-    )
-    if len(counts) > 8:
-        found += f" and {len(counts) - 8:,} other values"
+    shown = name_some((f"{level[:40]!r} ({n:,})" for level, n in counts.most_common()), 8)
+    found = f"Column {labels.name!r} of {source} holds {shown or 'no values'}"
     spelling = {level_key(level): level for level in counts}
     named = [cell_text(value) for value in (positive, negative) if value is not None]
     absent = [name for name in named if level_key(name) not in spelling]
@@ -88,28 +72,35 @@ def join_labels(
     """
     keys = [name for name in table.columns if names_identifier(name) and name != id_column]
     keys = keys if id_column is None else [id_column, *keys]
-    labels = read_table(path, [*wanted, *keys, "id"], sheet=sheet, as_text=keys)
-    source = source_of(labels, path)
+    read = read_table(path, [*wanted, *keys, "id"], sheet=sheet, as_text=keys)
+    labels, source = read.frame, read.source
     if labels.empty:
         raise InputError(f"{source} has no rows. It needs one for each identifier.")
     key, their_key = _shared_key(table, keys, labels, source)
-    written = to_text(labels, their_key)
-    ours, theirs = _comparable(to_text(table, key), written)
+    written = to_text(labels[their_key])
+    ours, theirs = _comparable(to_text(table[key]), written)
+    if not set(ours) & set(theirs) - {""}:
+        raise InputError(
+            f"No identifier in column {their_key!r} of {source} ({listed(written, 3)}) is in "
+            f"column {key!r} of the table ({listed(table[key], 3)}). Write them alike, or choose "
+            "with --id."
+        )
     first_row = {name: row for row, name in reversed(list(enumerate(theirs))) if name}
     rows = np.array([first_row.get(name, -1) for name in ours], dtype=np.intp)
     first_copy = [first_row.get(name, row) for row, name in enumerate(theirs)]
     matched, needed = rows >= 0, np.isin(theirs, ours)
 
-    notes = [f"In the table of labels: {note}" for note in reading_notes(labels)]
+    notes = [f"In the table of labels: {note}" for note in read.notes]
     notes.append(f"The table of labels was joined by {key!r} = {their_key!r}.")
     if unused := written[~needed].tolist():
         notes.append(f"{len(unused):,} row(s) of labels match no lesion: {listed(unused, 50)}.")
-    used, columns = find_columns(labels, wanted), {}
-    names = [name for name in labels if name != their_key]
-    for name, own in zip(names, find_columns(table, names, strict=False), strict=True):
+    used, columns = [find_column(labels, name) for name in wanted], {}
+    owners = {name_key(name): name for name in reversed(table.columns)}
+    for name in labels.columns.drop(their_key):
+        own = name if name in table else owners.get(name_key(name))
         values = labels[name].array[rows]
         if is_used := not wanted or name in used or names_patient(name):
-            levels = to_levels(labels, name)
+            levels = to_levels(labels[name])
             if (clashes := np.flatnonzero(needed & (levels != levels[first_copy]))).size:
                 who, one, other = (
                     str(t[clashes[0]]) for t in (written, levels[first_copy], levels)
@@ -140,7 +131,7 @@ def _shared_key(
     # numbers would match by accident.
     if not pairs and len(keys) == len(candidates) == 1:
         pairs = [(keys[0], candidates[0])]
-    if not pairs and any(labels[name].isin(table.columns).mean() > 0.5 for name in candidates):
+    if not pairs and any(labels[name].isin(table.columns).mean() > 0.5 for name in labels):
         raise InputError(f"The lesions of {path} are the table's columns. Transpose the table.")
     if not pairs:
         raise InputError(
@@ -148,30 +139,19 @@ def _shared_key(
             f", and the table's are {listed(keys) or 'unclear'}. Give the column the same name in "
             "both, and name it with --id."
         )
-    key, their_key = pairs[0]
-    ours, theirs = to_text(table, key), to_text(labels, their_key)
-    one, other = _comparable(ours, theirs)
-    if not set(one) & set(other) - {""}:
-        raise InputError(
-            f"No identifier in column {their_key!r} of {path} ({listed(theirs, 3)}) is in column "
-            f"{key!r} of the table ({listed(ours, 3)}). Write them alike, or choose with --id."
-        )
-    return key, their_key
+    return pairs[0]
 
 
 def _comparable(ours: Texts, theirs: Texts) -> tuple[list[str], list[str]]:
     """Spreadsheets drop leading zeros. Ignore those and letter case, unless they tell ids apart."""
     exact = ours.tolist(), theirs.tolist()
-    one, other = (
-        [key.lstrip("0") or "0" if key.isdigit() else key for key in map(level_key, ids)]
-        for ids in exact
-    )
+    one, other = (list(map(id_key, ids)) for ids in exact)
     merges = len(set(one)) < len(set(exact[0])) or len(set(other)) < len(set(exact[1]))
     return exact if merges else (one, other)
 
 
 def _agreed(table: pd.DataFrame, column: str, theirs: Texts, key: str) -> Texts:
-    ids, ours = to_text(table, key), to_levels(table, column)
+    ids, ours = to_text(table[key]), to_levels(table[column])
     for name, one, other in zip(ids.tolist(), ours.tolist(), theirs.tolist(), strict=True):
         if one and other and level_key(one) != level_key(other):
             raise InputError(

@@ -12,17 +12,11 @@ from numpy.typing import ArrayLike
 from sureness.catalogue import ACQUISITION_COLUMNS, PRESETS, find_feature
 from sureness.errors import InputError
 from sureness.settings import Columns
-from sureness.tables.cells import Flags, Texts, levels_of, to_text
+from sureness.tables.cells import Flags, Texts, to_levels, to_text
 from sureness.tables.choosing import Candidates, Choice, Selection
 from sureness.tables.dataset import Dataset, NewLesions, Role
-from sureness.tables.names import (
-    catalogue_columns,
-    find_column,
-    find_columns,
-    is_repeat,
-    name_key,
-    require_column,
-)
+from sureness.tables.labels import Classes
+from sureness.tables.names import catalogue_columns, find_column, is_repeat, name_key
 from sureness.tables.rows import Rows, open_rows
 from sureness.tables.suspects import check_features
 from sureness.tables.units import UNIT_COLUMN, find_units
@@ -66,7 +60,7 @@ def load_dataset(
     rows = open_rows(table, columns.id, asked, sheet=columns.sheet, as_text=links, source=source)
     if columns.labels is not None:
         rows.join(Path(columns.labels), asked, columns.sheet)
-    found = {name: rows.table[require_column(rows.table, name, rows.source)] for name in asked}
+    found = {name: rows.column(name) for name in asked}
     classes = rows.classes(columns.label, columns.positive, columns.negative, need_both=True)
     plan = _Plan(
         positive=classes.positive,
@@ -153,26 +147,25 @@ def load_new_lesions(
     values = np.full((len(rows.table), len(names)), np.nan)
     values[rows.kept] = rows.read_numbers(_model_columns(rows, names))
     rows.leave_out(np.isnan(values).all(axis=1), "no feature values")
-    new = NewLesions(
-        ids=rows.ids,
-        features=pd.DataFrame(values, columns=names),
-        unmeasured=rows.reasons.astype(str),
-        rejected=rows.rejected,
-        recipe=rows.recipe,
-    )
+    unmeasured, classes = rows.reasons.astype(str), None
     if y is not None:
-        new = replace(
-            new, positive=_as_classes(y, len(values)), labelled=np.ones(len(values), bool)
-        )
+        classes = Classes(_as_classes(y, len(values)), np.ones(len(values), bool))
     elif label is not None and positive is not None:
         if labels is not None:
             rows.join(Path(labels), [label], sheet)
-        if not if_present or (
-            (own := find_column(rows.table, label)) and any(to_text(rows.table, own))
-        ):
+        if not if_present or (find_column(rows.table, label) and any(to_text(rows.column(label)))):
             classes = rows.classes(label, positive, negative, need_both=False)
-            new = replace(new, positive=classes.positive, labelled=classes.known)
-    return replace(new, notes=tuple(rows.notes), sources=tuple(rows.sources))
+    return NewLesions(
+        ids=rows.ids,
+        features=pd.DataFrame(values, columns=names),
+        unmeasured=unmeasured,
+        rejected=rows.rejected,
+        positive=classes.positive if classes else None,
+        labelled=classes.known if classes else None,
+        notes=tuple(rows.notes),
+        sources=tuple(rows.sources),
+        recipe=rows.recipe,
+    )
 
 
 def _assemble(rows: Rows, plan: _Plan) -> Dataset:
@@ -212,7 +205,7 @@ def _assemble(rows: Rows, plan: _Plan) -> Dataset:
         positive=positive,
         class_names=plan.class_names,
         groups=groups,
-        categories={name: levels_of(values)[rows.kept] for name, values in plan.categories.items()},
+        categories={name: to_levels(values)[rows.kept] for name, values in plan.categories.items()},
         context=pd.DataFrame(shown, range(len(positive))).rename(columns=usual),
         roles={name: roles.get(name) or candidates.why_unused(name) for name in rows.table},
         left_out=rows.left_out(),
@@ -233,15 +226,10 @@ def _given_roles(rows: Rows, plan: _Plan) -> dict[str, Role]:
     """A column that plays two parts is listed under the later one."""
     parts = [(values, Role.CATEGORY) for values in plan.categories.values()]
     parts += [(rows.id_values, Role.IDENTIFIER), (plan.pair, Role.PAIR), (plan.group, Role.PATIENT)]
-    names = [
-        (find_column(rows.table, UNIT_COLUMN), Role.PATIENT),
-        *((v.name, role) for v, role in parts if v is not None),
-    ]
-    return {
-        name: role
-        for name, role in [*names, (plan.label, Role.LABEL)]
-        if name and name in rows.table
-    }
+    roles = {find_column(rows.table, UNIT_COLUMN): Role.PATIENT}
+    roles |= {str(values.name): role for values, role in parts if values is not None}
+    roles[plan.label] = Role.LABEL
+    return {name: role for name, role in roles.items() if name and name in rows.table}
 
 
 def _read_features(
@@ -299,7 +287,7 @@ def _numbered_repeats(rows: Rows) -> Texts:
         rows.notes.append('Rows that share an identifier are told apart by "(2)", "(3)" and so on.')
     while (again := ids.duplicated()).any():
         ids = ids.mask(again, ids + " (" + (ids.groupby(ids).cumcount() + 1).astype(str) + ")")
-    return np.array(ids.tolist())
+    return ids.to_numpy(str)
 
 
 def _reused_labels(rows: Rows, ids: Texts, wanted: Selection) -> list[str]:
@@ -315,11 +303,8 @@ def _reused_labels(rows: Rows, ids: Texts, wanted: Selection) -> list[str]:
 
 
 def _model_columns(rows: Rows, names: Sequence[str]) -> list[str]:
-    ours = {feature: name for name, feature in catalogue_columns(rows.table).items()}
-    columns = [
-        column or (ours.get(feature) if (feature := find_feature(name)) else None)
-        for name, column in zip(names, find_columns(rows.table, names), strict=True)
-    ]
+    ours: dict[object, str] = {f: name for name, f in catalogue_columns(rows.table).items()}
+    columns = [find_column(rows.table, n) or ours.get(find_feature(n)) for n in names]
     if absent := [name for name, column in zip(names, columns, strict=True) if column is None]:
         raise InputError(
             f"{rows.source} lacks {len(absent):,} of the model's {len(names):,} features: "
@@ -363,7 +348,7 @@ def _as_column(values: ArrayLike, name: str, length: int) -> pd.Series:
 def _as_series(values: ArrayLike, name: str, X: pd.DataFrame) -> pd.Series:
     """Under the name of the column of X that it was made from, which is then no feature."""
     series, own = _as_column(values, name, len(X)), getattr(values, "name", None) or name
-    if list(X.columns).count(own) == 1 and np.array_equal(levels_of(X[own]), levels_of(series)):
+    if list(X.columns).count(own) == 1 and np.array_equal(to_levels(X[own]), to_levels(series)):
         return series.rename(" ".join(str(own).split()))
     return series.rename(f"{name} (given)" if name in X else name)
 

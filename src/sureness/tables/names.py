@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
@@ -63,25 +62,16 @@ def names_identifier(name: str) -> bool:
 
 def find_column(table: pd.DataFrame, name: str) -> str | None:
     """The column of this name. Letter case, spaces and underscores matter only to break a tie."""
-    return find_columns(table, [name])[0]
-
-
-def find_columns(
-    table: pd.DataFrame, names: Sequence[str], *, strict: bool = True
-) -> list[str | None]:
-    by_key = defaultdict(list)
-    for column in table.columns.tolist():
-        by_key[name_key(column)].append(column)
-    found: list[str | None] = []
-    for name in names:
-        matches = by_key[name_key(name)]
-        if strict and len(matches) > 1 and name not in matches:
-            raise InputError(
-                f"Several columns are called {name!r}: {listed(matches)}. Rename all but one, or "
-                "give one of these names exactly."
-            )
-        found.append(name if name in matches else next(iter(matches), None))
-    return found
+    if name in table:
+        return name
+    key = name_key(name)
+    matches = [column for column in table.columns.tolist() if name_key(column) == key]
+    if len(matches) > 1:
+        raise InputError(
+            f"Several columns are called {name!r}: {listed(matches)}. Rename all but one, or "
+            "give one of these names exactly."
+        )
+    return next(iter(matches), None)
 
 
 def require_column(table: pd.DataFrame, name: str, source: object) -> str:

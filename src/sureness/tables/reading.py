@@ -1,7 +1,8 @@
 """A table as text under its header, wherever in the file the header is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
 
@@ -14,10 +15,8 @@ from sureness import limits
 from sureness.errors import InputError
 from sureness.tables.cells import FORMULA, Cells, Flags, cell_text, cells_of, matching
 from sureness.tables.formats import Sheet, read_file
-from sureness.tables.names import distinct_names, find_column, name_key, names_identifier
+from sureness.tables.names import distinct_names, name_key, names_identifier
 from sureness.wording import listed, name_some
-
-__all__ = ["find_column", "frame_table", "read_table", "reading_notes", "source_of"]
 
 _TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 _NUMERIC = re.compile(r"[+\-−]?[\d.,]*\d([eE][+-]?\d+)?")
@@ -30,6 +29,18 @@ _HEAD_ROWS = 100
 Head = list[list[str]]
 
 
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame
+    source: str
+    """What a message calls it: the file, and the sheet."""
+    notes: list[str] = field(default_factory=list)
+    """What was passed over in the file, other than empty rows and columns."""
+    sheet: str = ""
+    doubtful: Sequence[str] = ()
+    """Columns whose points could mark decimals or thousands."""
+
+
 def read_table(
     path: Path,
     expect: Iterable[str] = (),
@@ -37,7 +48,7 @@ def read_table(
     sheet: str | None = None,
     as_text: Iterable[str] = (),
     row_limit: limits.Limit = limits.ROWS,
-) -> pd.DataFrame:
+) -> Table:
     """Read CSV, TSV, gzipped CSV, xlsx or Parquet as stripped text, with "" for an empty cell.
 
     The index is the row number that a spreadsheet shows. Numbers have a decimal point and read
@@ -48,7 +59,7 @@ def read_table(
     content = read_file(path, row_limit)
     if isinstance(content, pd.DataFrame):
         frame = frame_table(content, path, row_limit)
-        return _text_frame({name: cells_of(frame, name) for name in frame}, frame.index)
+        return Table(_text_frame({n: cells_of(frame[n]) for n in frame}, frame.index), str(path))
     if sheet is not None and (names := [found.name for found in content if found.name]):
         content = [found for found in content if name_key(found.name) == name_key(str(sheet))]
         if not content:
@@ -72,7 +83,7 @@ def read_table(
     found, head, header, _ = tables[max(range(len(tables)), key=fitness)]
     table = _under_header(found, head, header, set(map(name_key, as_text)), path)
     if len(tables) > 1:
-        table.attrs["notes"] += (f"Of {len(tables)} sheets, {found.name!r} was read.",)
+        table.notes.append(f"Of {len(tables)} sheets, {found.name!r} was read.")
     return table
 
 
@@ -92,20 +103,6 @@ def frame_table(
         frame = frame.reset_index(levels)
     frame = frame.set_axis(distinct_names([cell_text(name) for name in frame.columns]), axis=1)
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
-
-
-def reading_notes(table: pd.DataFrame) -> list[str]:
-    """What `read_table` passed over in the file, other than empty rows and columns."""
-    return list(table.attrs.get("notes", ()))
-
-
-def source_of(table: pd.DataFrame, path: object) -> str:
-    """What a message calls a table that `read_table` gave."""
-    return _source(path, table.attrs.get("sheet", ""))
-
-
-def _source(path: object, sheet: str) -> str:
-    return f"{path} (sheet {sheet!r})" if sheet else str(path)
 
 
 def _find_header(head: Head, keys: set[str]) -> tuple[int, int]:
@@ -143,17 +140,15 @@ def _headers(head: Head, header: int, end: int) -> list[str]:
     return [next(filter(None, cells), "") for cells in zip(*rows, strict=True)]
 
 
-def _under_header(
-    sheet: Sheet, head: Head, header: int, as_text: set[str], path: Path
-) -> pd.DataFrame:
+def _under_header(sheet: Sheet, head: Head, header: int, as_text: set[str], path: Path) -> Table:
     end = _header_end(head, header)
     filled = (pc.binary_length(sheet.cells).to_numpy() > 0)[sheet.places]
     written = filled.any(axis=1)
     is_data = written & ~_copies_of(sheet, header)  # joined files repeat their header
     is_data[:end] = written[header] = False
     skipped = name_some(map(str, np.flatnonzero(written & ~is_data) + 1), 10)
-    notes = (f"The header is row {header + 1}; not read as data: {skipped}.",) if skipped else ()
-    source = _source(path, sheet.name)
+    notes = [f"The header is row {header + 1}; not read as data: {skipped}."] if skipped else []
+    source = f"{path} (sheet {sheet.name!r})" if sheet.name else str(path)
     _check_row_lengths(sheet, filled & is_data[:, None], head[end:], header, source)
     for (top, left), (bottom, _) in sheet.merged:  # as a patient's name beside their lesions
         if end <= top < len(filled) and left < filled.shape[1]:
@@ -167,9 +162,9 @@ def _under_header(
     numeric = np.array([not (names_identifier(n) or name_key(n) in as_text) for n in names])
     cells, doubtful = _with_decimal_points(cells, numeric, sheet.separator)
     columns = {name: cells.slice(i * len(rows), len(rows)) for i, name in enumerate(names)}
-    table = _text_frame(columns, rows)
-    table.attrs = {"notes": notes, "sheet": sheet.name, "doubtful": [*compress(names, doubtful)]}
-    return table
+    return Table(
+        _text_frame(columns, rows), source, notes, sheet.name, [*compress(names, doubtful)]
+    )
 
 
 def _with_decimal_points(cells: Cells, numeric: Flags, separator: str) -> tuple[Cells, Flags]:

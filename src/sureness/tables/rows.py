@@ -14,9 +14,8 @@ from sureness.tables.cells import (
     Flags,
     Floats,
     Texts,
-    cells_of,
+    cell_text,
     distinct_texts,
-    matching,
     parse_numbers,
     to_levels,
     to_numbers,
@@ -31,26 +30,22 @@ from sureness.tables.names import (
     names_identifier,
     require_column,
 )
-from sureness.tables.reading import frame_table, read_table, source_of
+from sureness.tables.reading import Table, frame_table, read_table
 
-_SUMMARY = r"(?i)^(min|max)(imum)?\b|^(mean|average|median|sum|total|sd|std\w*)\b"
+_SUMMARY = re.compile(r"(?i)((min|max)(imum)?|mean|average|median|sum|total|sd|std\w*)\b")
+_MOST_SUMMARIES = 10
 _NAMES_FEATURES = re.compile(r"(feature|variable|parameter|metric|measure)s?(name)?")
 
 
 class Rows:
     """A table on its way to being a dataset. Rows that hold no measured lesion are left out."""
 
-    def __init__(
-        self, table: pd.DataFrame, source: str, ids: pd.Series | None, path: Path | None = None
-    ) -> None:
-        """`table` comes from `read_table` if it has a `path`, and else from `frame_table`."""
+    def __init__(self, read: Table, ids: pd.Series | None, path: Path | None) -> None:
+        table = self.table = read.frame
         if not len(table):
-            raise InputError(f"{source} has no rows. It needs one for each lesion.")
-        self.table, self.source, self.id_values = table, source, ids
+            raise InputError(f"{read.source} has no rows. It needs one for each lesion.")
+        self._read, self.source, self.notes, self.id_values = read, read.source, read.notes, ids
         self.sources = [path] if path else []
-        # pandas would copy these with every column that is taken.
-        self._reading, table.attrs = table.attrs, {}
-        self.notes = list(self._reading.get("notes", ()))
         self.joined: tuple[str, ...] = ()
         self._numbers: dict[str, tuple[Floats, Flags]] = {}
         self.ids = self._read_ids()
@@ -70,10 +65,13 @@ class Rows:
         if stated is not None:
             self.recipe = self._one_recipe(stated, ours)
 
+    def column(self, name: str) -> pd.Series:
+        return self.table[require_column(self.table, name, self.source)]
+
     def numbers(self, column: str) -> tuple[Floats, Flags]:
         """A column's numbers in every row, and which cells are neither a number nor missing."""
         if column not in self._numbers:
-            self._numbers[column] = parse_numbers(self.table, column)
+            self._numbers[column] = parse_numbers(self.table[column])
         return self._numbers[column]
 
     def read_numbers(self, columns: Sequence[str]) -> Floats:
@@ -82,8 +80,8 @@ class Rows:
         for row, name in zip(values, columns, strict=True):
             numbers, unread = self.numbers(name)
             if unread[self.kept].any():
-                to_numbers(self.table.loc[self.kept, [name]], name, self.source)
-            if name in self._reading.get("doubtful", ()):
+                to_numbers(self.table[name][self.kept], self.source)
+            if name in self._read.doubtful:
                 cell = self.table[name][self.table[name].str.contains(r"\.\d{3}$")]
                 raise InputError(
                     f"{self.source}, row {cell.index[0]}, column {name!r}: the point in "
@@ -111,31 +109,28 @@ class Rows:
     def join(self, labels: Path, wanted: Sequence[str], sheet: str | None) -> None:
         """Add the columns of a table of labels. `wanted` begins with the label."""
         key = None if self.id_values is None else str(self.id_values.name)
-        sheet = None if self._reading.get("sheet") else sheet
+        sheet = None if self._read.sheet else sheet
         joined = join_labels(self.table, key, labels, wanted, sheet)
         self.table, self.joined = joined.table, joined.added
         self.notes += joined.notes
         self.sources.append(labels)
         self.source += f" with {joined.source}"
-        unlabelled = to_text(self.table, require_column(self.table, wanted[0], self.source)) == ""
+        unlabelled = to_text(self.column(wanted[0])) == ""
         self.leave_out(~joined.matched & unlabelled, "no row in the table of labels")
 
     def classes(self, label: str, positive: str, negative: str | None, need_both: bool) -> Classes:
         """Read the label, and leave out the rows of neither class."""
-        label = require_column(self.table, label, self.source)
-        column = self.table[[label]].mask(pd.Series(self._summaries, self.table.index), axis=0)
-        classes = read_classes(column, label, positive, negative, self.source, need_both=need_both)
-        levels = to_levels(column, label)
+        column = self.column(label).mask(self._summaries)
+        classes = read_classes(column, positive, negative, self.source, need_both)
+        levels = to_levels(column)
         reasons = np.where(levels == "", "no label", "label is another class: " + levels)
         self.leave_out(~classes.known, reasons)
         return classes
 
     def _read_ids(self) -> Texts:
         if self.id_values is not None:
-            written = to_text(self.id_values.to_frame("id"), "id")
-            return np.where(
-                written == "", "row " + self.table.index.to_numpy().astype(str), written
-            )
+            written = to_text(self.id_values)
+            return np.where(written == "", "row " + np.array(self.table.index, str), written)
         if others := [name for name in self.table if names_identifier(name)]:
             advice = f"To name them by {others[0]!r}, give it as --id."
             self.notes.append(f"Lesions are numbered by row. {advice}")
@@ -143,10 +138,10 @@ class Rows:
 
     def _leave_out_failures(self, status: str, *, with_cause: bool) -> None:
         """Lesions that `extract` failed on, or that were rejected in the workstation."""
-        states = np.strings.lower(to_text(self.table, status)).astype(object)
+        states = np.strings.lower(to_text(self.table[status])).astype(object)
         self.rejected, failed = states == "rejected", states == "failed"
         if notes := find_column(self.table, "notes"):
-            detail = np.array(cells_of(self.table, notes).to_pylist(), object)
+            detail = np.array([cell_text(note) for note in self.table[notes]], object)
             told = (detail != "") & (self.rejected | with_cause)
             states = np.where(told, states + ": " + detail, states)
         self.leave_out(self.rejected | failed, states)
@@ -154,8 +149,8 @@ class Rows:
     def _stated_recipes(self) -> Texts | None:
         """Each row's recipe, if any states one. A user's own column of that name holds none."""
         for name in (name for name in self.table if name_key(name) == "recipe"):
-            if (stated := matching(cells_of(self.table, name), "^definitions=")).any():
-                return np.where(stated, to_levels(self.table, name), FIRST_RELEASE)
+            if (stated := self.table[name].astype(str).str.startswith("definitions=")).any():
+                return np.where(stated, to_levels(self.table[name].where(stated)), FIRST_RELEASE)
         return None
 
     def _one_recipe(self, stated: Texts, ours: Iterable[str]) -> str | None:
@@ -176,28 +171,40 @@ class Rows:
     def _find_summaries(self) -> Flags:
         """Rows at the end that hold the minimum, maximum, mean and so on of those above."""
         n, some = len(self.table), self.table.columns[:: 1 + self.table.shape[1] // 16]
-        if some.empty:
-            return np.zeros(n, bool)
-        values, first = np.column_stack([self.numbers(c)[0] for c in some]), max(5, n - 10)
+        first = max(5, n - _MOST_SUMMARIES)
         # Only where few values tie is it no coincidence that a row has the least.
-        values = values[:, pd.DataFrame(values[:first][:200]).nunique() > min(first / 2, 20)]
-        tail = self.table.iloc[first:, :3]
-        titled = np.any([matching(cells_of(tail, name), _SUMMARY) for name in tail], axis=0)
+        columns = (self.numbers(name)[0] for name in some)
+        varied = [x for x in columns if len(np.unique(x[:first][:200])) > min(first / 2, 20)]
+        values = np.array(varied)
+        tail = self.table.iloc[first:, :3].to_numpy()
+        titled = [any(_SUMMARY.match(str(cell)) for cell in row) for row in tail]
         # In a long table the search is slow, so it takes a title to start it.
-        for start in range(first, n) if values.size and (n < 2000 or titled.any()) else ():
-            above, below = np.ma.masked_invalid(values[:start]), values[start:]
-            found = [above.min(0), above.max(0), above.mean(0), above.sum(0), above.count(0)]
-            found += [np.ma.median(above, 0), above.std(0), above.std(0, ddof=1)]
-            shown = np.array([np.round(found, digits) for digits in (1, 2, 3, 4, 5, 6, 15)])
-            # (row, statistic, column). Without a title, a value that ties easily proves nothing.
-            same = np.isclose(shown, below[:, None, None], 1e-7, 0).any(axis=1)
-            rare = (below % 1 > 0) & ((values[:start] == below[:, None]).sum(axis=1) <= 1)
-            counted = np.where(titled[start - n :, None], np.isfinite(below), rare)
-            hits = (same & counted[:, None]).sum(axis=2).max(axis=1)
-            is_summary = hits >= np.maximum(0.8 * counted.sum(axis=1), 3 - 2 * titled[start - n :])
-            if is_summary[0]:
-                return np.r_[np.zeros(start, bool), is_summary]
+        for start in range(first, n) if varied and (n < 2000 or any(titled)) else ():
+            found = _statistics(values[:, :start])
+            below = list(zip(values.T[start:], titled[start - first :], strict=True))
+            if _summarises(values[:, :start], found, *below[0]):
+                summaries = [_summarises(values[:, :start], found, *row) for row in below]
+                return np.r_[np.zeros(start, bool), summaries]
         return np.zeros(n, bool)
+
+
+def _statistics(columns: Floats) -> Floats:
+    """(rounding, statistic, column): what a spreadsheet's user writes below a table."""
+    ordered, n = np.sort(columns), np.count_nonzero(~np.isnan(columns), axis=1)
+    least, lower, upper, most = ordered[range(len(n)), [0 * n, (n - 1) // 2, n // 2, n - 1]]
+    total = np.nansum(columns, axis=1)
+    squares = np.nansum(np.square(columns - (total / n)[:, None]), axis=1)
+    found = [least, most, (lower + upper) / 2, total, total / n, n, *np.sqrt(squares / [n, n - 1])]
+    scales = 10.0 ** np.array([1, 2, 3, 4, 5, 6, 15])[:, None, None]
+    return np.round(found * scales) / scales
+
+
+def _summarises(columns: Floats, statistics: Floats, row: Floats, titled: bool) -> bool:
+    """Without a title, a value that ties easily proves nothing."""
+    rare = (row % 1 > 0) & (np.count_nonzero(columns == row[:, None], axis=1) <= 1)
+    counted = np.isfinite(row) if titled else rare
+    same = (np.abs(statistics - row) <= 1e-7 * np.abs(row)).any(axis=0) & counted
+    return bool(same.sum(axis=1).max() >= max(0.8 * counted.sum(), 1 if titled else 3))
 
 
 def open_rows(
@@ -216,32 +223,29 @@ def open_rows(
     """
     name = ids if isinstance(ids, str) else None
     if isinstance(given, pd.DataFrame):
-        path, index, table = None, given.index.name, frame_table(given, source)
-        table.attrs = {}
+        path, index, read = None, given.index.name, Table(frame_table(given, source), source)
     else:
         path, index, texts = Path(given), None, filter(None, [name, *as_text])
-        table = read_table(path, [name or "id", *expect], sheet=sheet, as_text=texts)
-        source = source_of(table, path)
-    _check_layout(table, source)
+        read = read_table(path, [name or "id", *expect], sheet=sheet, as_text=texts)
+    table = read.frame
+    _check_layout(table, read.source)
     if name and not if_present:
-        require_column(table, name, source)
+        require_column(table, name, read.source)
     if not isinstance(ids, pd.Series):
         found = (find_column(table, str(one)) for one in (name, "id", index) if one is not None)
         ids = next((table[column] for column in found if column), None)
-    return Rows(table, source, ids, path)
+    return Rows(read, ids, path)
 
 
 def _check_layout(table: pd.DataFrame, source: str) -> None:
     """Refuse a table that has the features' names down a column, and not across its top."""
     table, headers = table.iloc[:20_000], table.columns
-    numbers = {
-        name: parse_numbers(table, name) for name in headers[: 16 if len(headers) <= 16 else 4]
-    }
+    numbers = {n: parse_numbers(table[n]) for n in headers[: 16 if len(headers) <= 16 else 4]}
+    texts = {n: distinct_texts(table[n]) for n, (_, is_text) in numbers.items() if is_text.any()}
+    measured = [n for n, (x, _) in numbers.items() if len(np.unique(x[x % 1 > 0])) > len(x) / 4]
     # A row of labels, taken for the header, names most columns alike.
     down = headers[0] if len(headers) > 4 * len(set(map(name_key, headers))) else None
-    measured = [n for n, (x, _) in numbers.items() if len(np.unique(x[x % 1 > 0])) > len(x) / 4]
-    for name in (name for name, (_, is_text) in numbers.items() if is_text.any()):
-        codes, levels = distinct_texts(table[name])
+    for name, (codes, levels) in texts.items():
         n_known = len(catalogue_columns(levels)) + sum(bool(PYRADIOMICS.search(t)) for t in levels)
         known = _NAMES_FEATURES.fullmatch(name_key(name)) or 2 * n_known > len(levels)
         if len(measured) == 1 and len(headers) <= 16 and 3 <= len(levels) <= len(table) / 10:

@@ -15,7 +15,7 @@ from sureness.wording import listed
 LEAK_AUC = 0.99
 LEAK_CLASS_SIZE = 20
 LEAK_ORDERS = 1e9
-"""Smaller classes count too, if they can be ordered in this many ways: 17 and 17, or 8 and 50."""
+"""Smaller classes count if they lie well apart, and can be ordered in this many ways: 17 and 17."""
 ALPHA = 0.01
 """The chance, over all columns together, of a suspect in a table that is random."""
 MISSING_GAP = 0.1
@@ -30,9 +30,9 @@ Evidence = dict[str, str]
 def check_features(dataset: Dataset, named: Collection[str], *, is_array: bool) -> list[str]:
     """Stop at a suspect feature. For one that the user has named, return a note."""
     leaks, unproven = _leaks(dataset.features, dataset.positive)
-    notes = [f"Check that no feature is derived from the label: {_said(unproven)}."] * bool(
-        unproven
-    )
+    notes = []
+    if unproven:
+        notes.append(f"Check that no feature is derived from the label: {_said(unproven)}.")
     for suspects, allowed, problem in (
         (leaks, leaks if is_array else named, "may be derived from the label"),
         (_telling_gaps(dataset), named, "gives the label away by being missing"),
@@ -70,10 +70,13 @@ def _leaks(features: pd.DataFrame, positive: Flags) -> tuple[Evidence, Evidence]
         if not (fewer := min(len(a), len(b))) or (area := abs(auc(a, b) - 0.5) + 0.5) < LEAK_AUC:
             continue
         orders = math.comb(len(a) + len(b), min(fewer, LEAK_CLASS_SIZE))
-        # Our own features are measured, so they get the benefit of the doubt.
-        if fewer >= LEAK_CLASS_SIZE or (orders >= LEAK_ORDERS and not find_feature(name)):
+        gap = max(b.min() - a.max(), a.min() - b.max())
+        # A strong measurement can part small classes, but leaves no wide gap between them.
+        disguised = orders >= LEAK_ORDERS and gap > max(a.std(), b.std())
+        is_ours = find_feature(name) is not None
+        if fewer >= LEAK_CLASS_SIZE or (disguised and not is_ours):
             leaks[name] = f"alone has an AUC of {area:.3f}"
-        elif 2 * features.shape[1] < ALPHA * orders and not find_feature(name):
+        elif 2 * features.shape[1] < ALPHA * orders and not is_ours:
             unproven[name] = f"alone has an AUC of {area:.3f}"
     return leaks, unproven
 
@@ -84,8 +87,10 @@ def _telling_gaps(dataset: Dataset) -> Evidence:
     Columns with the same gaps are one test. A patient's lesions of one class count once.
     """
     missing, positive = dataset.features.isna(), dataset.positive
+    if not missing.to_numpy().any():
+        return {}
     missing = missing.loc[:, missing.any()]
-    if dataset.groups is not None and not missing.empty:
+    if dataset.groups is not None:
         missing = missing.groupby([dataset.groups, positive]).mean() >= 0.5
         positive = missing.index.get_level_values(1).to_numpy(bool)
     gaps = missing.to_numpy()
@@ -100,10 +105,8 @@ def _telling_gaps(dataset: Dataset) -> Evidence:
         telling &= 2 * np.minimum(null.cdf(k0), null.sf(k0 - 1)) * n_tests < ALPHA
     first, second = dataset.class_names
     return {
-        missing.columns[
-            i
-        ]: f"is missing in {k0[i]} of {n0} {first!r} and {k1[i]} of {n1} {second!r}"
-        for i in np.flatnonzero(telling)
+        name: f"is missing in {a} of {n0} {first!r} and {b} of {n1} {second!r}"
+        for name, a, b in zip(missing.columns[telling], k0[telling], k1[telling], strict=True)
     }
 
 

@@ -5,14 +5,14 @@ of them. Rows that seem to be one patient's, and that nothing links, stop the ru
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
-from sureness.tables.cells import Flags, Floats, distinct_texts, level_key, levels_of
+from sureness.tables.cells import Flags, Floats, distinct_texts, id_key, to_levels
 from sureness.tables.names import find_column, name_key, names_patient
 from sureness.tables.rows import Rows
 from sureness.tables.suspects import auc
@@ -32,12 +32,15 @@ SURE = 4.0
 """Standard errors beyond chance: about one false alarm in 30,000 columns."""
 COPIES_SURE = 6.0
 """The same for near copies. Parts of real tables without any reach 4.5."""
+ONE_CLASS = 0.8
+"""Cohen's kappa for sharing a class, which a patient's rows reach and a site's do not."""
 _MOST_FEATURES = 256
+_MOST_PROBES = 300
 _MOST_DISTANCES = 2**21
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,3}[-/. ]\d{2}|(19|20)\d\d[01]\d[0-3]\d$|\d\d?:\d\d")
-_CODE = re.compile(r"(?=.*[^\W\d])\S+|.*[/\\].*[/\\].*")
-_MEASURE = re.compile(r"[(\[{]|-?\d*\.\d+$")  # such as PyRadiomics' spacing and bounding box
-_SAME_CLASS = ", and rows that share a value share their class"
+_WORDS = re.compile(r"[^/\\]* [a-z]{4}[^/\\]*$")  # a remark, and no name, code or path
+_NAMES_PERSON = re.compile(r"(patient|subject).?(id|name|barcode|$)", re.IGNORECASE)
+_MEASURE = re.compile(r"[(\[{]|-?\d*\.\d+( |$)|\d+ ?[x×] ?\d")  # a spacing, a box, a size
 _REMEDY = (
     "Rows of one patient must be resampled together, or the results look better than they are. "
     "Name the patient column with --group (groups= in Python)"
@@ -58,9 +61,9 @@ def connect(links: Iterable[Codes], n_rows: int) -> Codes:
 
 
 def codes_of(values: pd.Series, *, exact: bool = False) -> Codes:
-    """Letter case and leading zeros, which spreadsheets drop, do not part a patient's rows."""
+    """Unless `exact`, letter case and leading zeros do not part a patient's rows."""
     codes, texts = distinct_texts(values)
-    keys = texts if exact else [re.sub(r"(?<![\d.,])0+(?=\d)", "", level_key(t)) for t in texts]
+    keys = texts if exact else map(id_key, texts)
     return pd.factorize(np.array([key or None for key in keys], object), sort=True)[0][codes]
 
 
@@ -85,7 +88,7 @@ def _stated_links(rows: Rows, group: pd.Series | None, pair: pd.Series | None) -
         )
     if group is not None and pair is not None and (split := _split(links[1], links[0])).any():
         raise InputError(
-            f"{pair.name} {levels_of(pair[rows.kept])[split][0]} belongs to more than one "
+            f"{pair.name} {to_levels(pair[rows.kept])[split][0]} belongs to more than one "
             "patient. Give each pair a value of its own across the whole table."
         )
     if stated := find_column(rows.table, UNIT_COLUMN):
@@ -100,7 +103,7 @@ def find_units(
     group: pd.Series | None,
     pair: pd.Series | None,
     names: Iterable[str],
-    numbers: Iterable[str],
+    numbers: Sequence[str],
 ) -> NDArray[np.str_] | None:
     """A name for each kept row's unit, or None if every row stands alone.
 
@@ -124,12 +127,12 @@ def find_units(
     if features.shape[1]:
         units = connect([*links, _copies(features)], len(ids))
         likeness = _Likeness(features.to_numpy(), positive, units)
-        _check_columns(rows, others, {n: rows.numbers(n)[0][rows.kept] for n in numbers}, likeness)
+        _check_columns(rows, others, numbers, likeness)
         _check_near_copies(rows, likeness, vouched=group is not None)
     if copied := listed(ids[units != named], 12):
         rows.notes.append(f"Resampled with an earlier row that has the same features: {copied}.")
     if group is not None:
-        return levels_of(group[rows.kept])[units]
+        return to_levels(group[rows.kept])[units]
     return ids[units] if _repeats(units).any() else None
 
 
@@ -157,7 +160,7 @@ def _refuse_split(
     if split.any():
         raise InputError(
             f"Column {column.name!r} of {rows.source} repeats "
-            f"{listed(dict.fromkeys(levels_of(column[split])), 3)}{evidence}. {_REMEDY}, as in "
+            f"{listed(dict.fromkeys(to_levels(column[split])), 3)}{evidence}. {_REMEDY}, as in "
             f"--group {column.name!r}; or, if {otherwise}. In `robustness`, --pair names the same "
             "lesion under different conditions."
         )
@@ -199,15 +202,13 @@ class _Likeness:
     def __init__(self, values: Floats, positive: Flags, units: Codes) -> None:
         values = values[:, :: 1 + (values.shape[1] - 1) // _MOST_FEATURES]
         rng, n = np.random.default_rng(0), len(values)
-        self.order = np.lexsort(values.T[:8])[rng.permutation(n)]
+        self.order = np.lexsort(values.T[:3])[rng.permutation(n)]
         self.positive, self.units = positive[self.order], units[self.order]
-        self.ranks, scale = np.empty(values.shape), np.linspace(-1, 1, n)
-        for ranks, column in zip(self.ranks.T, values[self.order].T, strict=True):
-            shuffled = rng.permutation(n)
-            ranks[shuffled[column[shuffled].argsort()]] = scale
-
-    def splits(self, codes: Codes) -> bool:
-        return bool(_split(codes[self.order], self.units).any())
+        shuffled = rng.random(values.T.shape).argsort()
+        by_value = np.take_along_axis(values[self.order].T, shuffled, axis=1).argsort()
+        self.ranks = np.empty(values.shape, np.float32)
+        places = np.take_along_axis(shuffled, by_value, axis=1)
+        np.put_along_axis(self.ranks.T, places, np.linspace(-1, 1, n), axis=1)
 
     def of_levels(
         self, codes: Codes, *, is_measure: bool = False, in_order: bool = False
@@ -233,7 +234,7 @@ class _Likeness:
             chance = max(chance, (agree[~shared].sum() + 0.5) / ((~shared).sum() + 1))
             steps *= 1 - shared.mean()
         (kappa, z_class), z_near = _kappa(agree[shared].mean(), chance, steps), 0.0
-        if (kappa > 0.5 or not is_measure) and (shared & agree).any() and (~shared & agree).any():
+        if (shared & agree).any() and (~shared & agree).any():
             distances = np.square(self.ranks[a] - self.ranks[b]).sum(axis=1)
             near, far = distances[shared & agree], distances[~shared & agree]
             z_near = (auc(near, far) - 0.5) / np.sqrt((1 / len(near) + 1 / len(far)) / 12)
@@ -250,79 +251,87 @@ class _Likeness:
         k = np.arange(1, most + min(30, n // 4) + 1)
         if most < 2 or np.bincount(self.units).max() > n // 2:
             return None
-        probes = slice(min(1000, max(50, _MOST_DISTANCES // n)))
+        probes = slice(min(_MOST_PROBES, max(50, _MOST_DISTANCES // n)))
         lengths = np.square(self.ranks).sum(axis=1)
         squares = lengths[probes, None] + lengths - 2 * self.ranks[probes] @ self.ranks.T
         squares[self.units[probes, None] == self.units] = np.inf
-        nearest = np.argpartition(squares, np.arange(len(k) + 1))[:, : len(k) + 1]
-        gaps = k * np.diff(np.log(np.take_along_axis(squares, nearest, axis=1).clip(1e-9)))
+        gaps = k * np.diff(np.log(np.sort(squares)[:, : len(k) + 1].clip(1e-4)))
         # Each row's further gaps give its scale. The cap keeps a few rows from deciding.
         gaps = np.minimum(gaps[:, :most] / gaps[:, most:].mean(axis=1, keepdims=True), 12)
-        z = (gaps.mean(axis=0) - 1) * np.sqrt(min(len(gaps), 300) / (k[:most] + 1))
+        z = (gaps.mean(axis=0) - 1) * np.sqrt(len(gaps) / (k[:most] + 1))
         if z.max() < COPIES_SURE:
             return None
         size, gaps = z.argmax() + 1, gaps[:, z.argmax()]
         rows = np.flatnonzero(gaps >= min(3, gaps.max()))
+        nearest = squares.argsort()
         # Scanners make clusters too, but with both classes in them. Each pair is met twice.
         agreement = np.mean(self.positive[rows, None] == self.positive[nearest[rows, :size]])
         kappa, z_class = _kappa(agreement, _chance(self.positive), len(rows) / 2)
-        if kappa < 0.6 or z_class < 2.5:
+        if kappa < ONE_CLASS or z_class < 2.5:
             return None
         row = rows[squares[rows, nearest[rows, 0]].argmin()]
         return self.order[row], self.order[nearest[row, 0]]
 
 
 def _check_columns(
-    rows: Rows, names: Sequence[pd.Series], numbers: Mapping[str, Floats], likeness: _Likeness
+    rows: Rows, names: Sequence[pd.Series], numbers: Sequence[str], likeness: _Likeness
 ) -> None:
     """Stop at the column that most behaves as a patient's identifier, whatever it is called."""
-    found = [signs for column in names if (signs := _as_patient(column, likeness))]
-    whole = (name for name, values in numbers.items() if not np.nansum(values % 1))
-    coded = {name: pd.factorize(numbers[name], sort=True)[0] for name in whole}
-    for name, codes in coded.items():
-        if _many_levels(codes):
+    found = [(_as_patient(column, likeness), column) for column in map(_unmerged, names)]
+    whole = [name for name in numbers if not (rows.numbers(name)[0] % 1 > 0).any()]
+    for name in whole:
+        if _many_levels(codes := pd.factorize(rows.numbers(name)[0][rows.kept], sort=True)[0]):
             kappa, z_class, z_near = likeness.of_levels(codes, is_measure=True)
+            z = max(z_class, (z_class + z_near) / np.sqrt(2))
             # Each of many columns has its own chance of a false alarm.
-            needed = np.sqrt((SURE - (z_near >= SURE - 1)) ** 2 + 2 * np.log(len(coded)))
-            if kappa >= 0.8 and z_class >= needed:
-                found.append((z_class, rows.table[name][rows.kept], codes, _SAME_CLASS))
-    if found:
-        _, column, codes, evidence = max(found, key=lambda entry: entry[0])
-        _refuse_split(rows, column, _repeats(codes), evidence)
+            if kappa >= ONE_CLASS and z >= np.sqrt(SURE**2 + 2 * np.log(len(whole))):
+                found.append((z, rows.table[name][rows.kept]))
+    z, column = max(found, key=lambda entry: entry[0], default=(0, None))
+    if z and column is not None:
+        evidence = ", as a patient's identifier does"
+        if not column.index.is_unique:
+            evidence = ", if its empty cells were merged with those above: fill them"
+        _refuse_split(rows, column, _repeats(codes_of(column)), evidence)
 
 
-def _as_patient(
-    column: pd.Series, likeness: _Likeness
-) -> tuple[float, pd.Series, Codes, str] | None:
-    """How strongly a column of names repeats as patients do, with its codes and the evidence."""
-    texts = [text for text in distinct_texts(column)[1] if text]
-    if len(texts) < 10 or any(map(_MEASURE.match, texts)):
-        return None
+def _unmerged(column: pd.Series) -> pd.Series:
+    """Merged cells, once saved as text, leave all but a patient's first row empty.
+
+    Such rows are given the cell above, with its row number.
+    """
     codes = codes_of(column)
-    if merged := codes.min() < 0 <= codes[0] and not _repeats(codes).any():
-        # Merged cells, once saved as text, leave all but a patient's first row empty.
-        codes = np.maximum.accumulate(np.where(codes < 0, 0, np.arange(len(codes))))
-        column = column.iloc[codes]
-    if not _many_levels(codes):
-        return None
+    if codes[0] < 0 or _repeats(codes).any():
+        return column
+    return column.iloc[np.maximum.accumulate(np.where(codes < 0, 0, np.arange(len(codes))))]
+
+
+def _as_patient(column: pd.Series, likeness: _Likeness) -> float:
+    """How strongly a column of names repeats as patients do, as a z score; 0 if it does not."""
+    codes, merged = codes_of(column), not column.index.is_unique
+    texts = [text for text in distinct_texts(column)[1] if text]
+    if len(texts) < 10 or not _many_levels(codes) or _most(texts, _MEASURE):
+        return 0
     kappa, z_class, z_near = likeness.of_levels(codes, in_order=merged)
-    n_levels = len(np.unique(codes[codes >= 0]))
-    rows_each = np.count_nonzero(codes >= 0) / n_levels
-    few = rows_each < FEW_ROWS and not any(map(_DATE.match, texts))
-    alike = kappa >= 0.4 and z_class >= SURE - 1 and z_near >= SURE
+    rows_each = np.count_nonzero(codes >= 0) / len(texts)
+    few = rows_each < FEW_ROWS and not _most(texts, _DATE)
+    # A patient's few lesions can differ in class. Many rows that do so are a site's.
+    alike = kappa >= (ONE_CLASS / 2 if few else ONE_CLASS) and z_near >= SURE - 1
+    if alike and (few or not merged) and (z := (z_class + z_near) / np.sqrt(2)) >= SURE:
+        return float(z)
+    named = _NAMES_PERSON.search(str(column.name))
+    if not few or (merged and not named):
+        return 0
     # Under 20 values that each keep to one class could still be histological types.
-    same_class = few and kappa >= 0.8 and z_class >= SURE and (n_levels >= 20 or z_near >= 2.5)
-    codelike = few and n_levels >= 30 and all(map(_CODE.fullmatch, texts))
-    if merged:
-        sure = (few and alike) or (same_class and is_patient_column(column))
-        evidence = sure and ", if its empty cells were merged with those above: fill them"
-    elif alike or (codelike and rows_each <= 3 and z_near >= SURE):
-        evidence = ", and rows that share a value have similar features"
-    elif codelike and rows_each <= 4 / 3:
-        evidence = likeness.splits(codes) and " among codes that are otherwise unique"
-    else:
-        evidence = same_class and _SAME_CLASS
-    return (z_class + z_near, column, codes, evidence) if evidence else None
+    same_class = kappa >= ONE_CLASS and z_class >= SURE and len(texts) >= 20
+    codelike = len(texts) >= 30 and not merged and not _most(texts, _WORDS)
+    # Too few repeats to test. Postcodes and day numbers repeat too, but in either class.
+    rare = rows_each <= 4 / 3 and kappa >= ONE_CLASS and (z_class >= 2 or not texts[0].isdigit())
+    suspect = codelike and (rare or named) and _split(codes[likeness.order], likeness.units).any()
+    return max(z_class, 1) if same_class or suspect else 0
+
+
+def _most(texts: Sequence[str], pattern: re.Pattern[str]) -> bool:
+    return 2 * sum(pattern.match(text) is not None for text in texts) > len(texts)
 
 
 def _many_levels(codes: Codes) -> bool:

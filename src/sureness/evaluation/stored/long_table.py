@@ -16,7 +16,8 @@ from sureness.stats.resampling import draw_resamples
 from sureness.tables.cells import cells_of, level_key, to_levels, to_numbers
 from sureness.tables.dataset import Dataset
 from sureness.tables.labels import read_classes
-from sureness.tables.reading import find_column, frame_table, read_table
+from sureness.tables.names import find_column
+from sureness.tables.reading import frame_table, read_table
 from sureness.wording import listed
 
 REQUIRED = ("classifier", "resample", "id", "label", "output", "count")
@@ -50,10 +51,8 @@ def read_long_table(
     if isinstance(given, pd.DataFrame):
         source, table = "The table", frame_table(given, "The table", limits.OUTPUT_ROWS)
     else:
-        source, table = (
-            str(given),
-            read_table(given, REQUIRED, sheet=sheet, row_limit=limits.OUTPUT_ROWS),
-        )
+        read = read_table(given, REQUIRED, sheet=sheet, row_limit=limits.OUTPUT_ROWS)
+        source, table = read.source, read.frame
     column = _find_columns(table, [*REQUIRED, *categories], source)
     lesion, ids = _number(table, column["id"], source)
     classifier, names = _number(table, column["classifier"], source)
@@ -61,12 +60,12 @@ def read_long_table(
     shape = (len(numbers) + 1, len(ids))
     limits.OUTPUTS.check(len(names) * shape[0] * shape[1], source)
 
-    def by_lesion(name: str) -> pd.DataFrame:
+    def by_lesion(name: str) -> pd.Series:
         return _one_for_each_lesion(table, column[name], lesion, ids, source)
 
-    is_positive, class_names = read_labels(by_lesion("label"), "value", positive, negative, source)
+    is_positive, class_names = read_labels(by_lesion("label"), positive, negative, source)
     cell = model * len(ids) + lesion
-    logits = to_logits(to_numbers(table, column["output"], source), f"The outputs in {source}")
+    logits = to_logits(to_numbers(table[column["output"]], source), f"The outputs in {source}")
     thresholds = _thresholds(table, source)
     outputs = {}
     for index, name in enumerate(names.tolist()):
@@ -83,25 +82,25 @@ def read_long_table(
         counts=_counts(table, column["count"], cell, shape, source),
         outputs=outputs,
         prevalence=float(is_positive.mean()),
-        categories={name: to_levels(by_lesion(name), "value") for name in categories},
+        categories={name: to_levels(by_lesion(name)) for name in categories},
     )
     check_outputs(bootstrap, numbers, source)
     return bootstrap
 
 
 def read_labels(
-    table: pd.DataFrame, column: str, positive: str | None, negative: str | None, source: object
+    labels: pd.Series, positive: str | None, negative: str | None, source: object
 ) -> tuple[Flags, tuple[str, str]]:
     """Labels of 0 and 1, or of false and true, need no value named as positive."""
     if positive is None:
-        levels = {level_key(level) for level in to_levels(table, column)}
+        levels = {level_key(level) for level in to_levels(labels)}
         if not (levels <= {"0", "1", ""} or levels <= {"false", "true", ""}):
             raise InputError(
                 f"The labels in {source} are {listed(sorted(levels))}. "
                 "Say which is the positive class with --positive."
             )
         positive = "true" if levels & {"true", "false"} else "1"
-    classes = read_classes(table, column, positive, negative, source)
+    classes = read_classes(labels, positive, negative, source)
     if not classes.known.all():
         raise InputError(
             f"{source} has {np.sum(~classes.known)} lesion(s) in neither class. "
@@ -125,22 +124,22 @@ def _find_columns(table: pd.DataFrame, names: Sequence[str], source: str) -> dic
 def _number(table: pd.DataFrame, column: str, source: str) -> tuple[Indices, NDArray[np.str_]]:
     """Each row's value as a number, in order of appearance, and the distinct values as text."""
     codes, distinct = _codes(table, column)
-    names = cells_of(distinct, "value").to_pylist()
+    names = cells_of(distinct).to_pylist()
     limits.NAME_LETTERS.check(max(map(len, names)), f"A cell of {column} in {source}")
     text = np.array(names, str)
     _refuse(table, np.flatnonzero((text == "")[codes]), source, f"its {column} is empty")
     return codes, text
 
 
-def _codes(table: pd.DataFrame, column: str) -> tuple[Indices, pd.DataFrame]:
+def _codes(table: pd.DataFrame, column: str) -> tuple[Indices, pd.Series]:
     # Only the few distinct values are turned to text, not the millions of rows.
     codes, distinct = pd.factorize(table[column], use_na_sentinel=False)
-    return codes, pd.DataFrame({"value": distinct})
+    return codes, pd.Series(distinct, name=column)
 
 
 def _number_models(table: pd.DataFrame, column: str, source: str) -> tuple[Indices, np.ndarray]:
     """Each row's place among the resamples, with the full-data model last, and their numbers."""
-    values = to_numbers(table, column, source)
+    values = to_numbers(table[column], source)
     wrong = np.flatnonzero(~(values >= FULL_MODEL) | (values % 1 != 0))
     _refuse(table, wrong, source, "its resample must be a whole number, -1 for the full-data model")
     numbers = np.sort(pd.unique(values[values != FULL_MODEL])).astype(np.int64)
@@ -149,14 +148,14 @@ def _number_models(table: pd.DataFrame, column: str, source: str) -> tuple[Indic
 
 def _one_for_each_lesion(
     table: pd.DataFrame, column: str, lesion: Indices, ids: NDArray[np.str_], source: str
-) -> pd.DataFrame:
+) -> pd.Series:
     codes, distinct = _codes(table, column)
-    levels, spellings = np.unique(to_levels(distinct, "value"), return_inverse=True)
+    levels, spellings = np.unique(to_levels(distinct), return_inverse=True)
     values = np.zeros(len(ids), np.intp)
     values[lesion] = spellings[codes]
     differing = np.flatnonzero(values[lesion] != spellings[codes])
     _refuse(table, differing, source, f"its lesion has another {column} in another row")
-    return pd.DataFrame({"value": levels[values]})
+    return pd.Series(levels[values], name=column)
 
 
 def _counts(
@@ -165,7 +164,7 @@ def _counts(
     """A lesion without a row in a resample was not tested in it, and so counts as drawn."""
     counts = np.ones((shape[0] - 1, shape[1]), np.uint8)
     rows = np.flatnonzero(cell < counts.size)
-    drawn = to_counts(to_numbers(table, column, source)[rows], f"The counts in {source}")
+    drawn = to_counts(to_numbers(table[column], source)[rows], f"The counts in {source}")
     counts.put(cell[rows], drawn)
     differing = rows[counts.take(cell[rows]) != drawn]
     reason = "another classifier has another count there. Classifiers must share their resamples"
@@ -175,7 +174,7 @@ def _counts(
 
 def _thresholds(table: pd.DataFrame, source: str) -> Floats | None:
     if column := find_column(table, "threshold"):
-        return to_logits(to_numbers(table, column, source), f"The thresholds in {source}")
+        return to_logits(to_numbers(table[column], source), f"The thresholds in {source}")
     return None
 
 

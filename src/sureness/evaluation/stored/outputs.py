@@ -96,8 +96,8 @@ def _read_arrays(archive: Archive, positive: str | None, negative: str | None) -
     n_lesions = counts.shape[1]
     limits.ROWS.check(n_lesions, path)
     limits.RESAMPLES.check(len(counts), path)
-    labels = pd.DataFrame({"label": archive.take("label", (n_lesions,), "labels")})
-    is_positive, class_names = read_labels(labels, "label", positive, negative, path)
+    labels = pd.Series(archive.take("label", (n_lesions,), "labels"), name="label")
+    is_positive, class_names = read_labels(labels, positive, negative, path)
     ids = (
         archive.take("id", (n_lesions,), "labels") if "id" in archive else 1 + np.arange(n_lesions)
     )
