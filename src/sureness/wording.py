@@ -32,6 +32,11 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:.3g}%"
 
 
+def p_text(p: float) -> str:
+    """Three decimals near 0.05, so that rounding never contradicts the verdict."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
+
+
 def listed(names: Iterable[object], most: int = 6) -> str:
     """A few names, quoted, and the number of the rest."""
     return name_some((repr(str(name)[:80]) for name in names), most)

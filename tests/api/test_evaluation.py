@@ -139,7 +139,7 @@ def test_every_plot_draws_on_the_callers_axes():
     table = X.assign(site=np.where(X.f4 > 0, "a", "b"))
     result = sureness.evaluate(table, Y, n_resamples=50, subgroup="site", condition="site")
     plots = [name for name in dir(result) if name.startswith("plot_")]
-    assert len(plots) == 10
+    assert len(plots) == 11
     for name in plots:
         ax = Figure().subplots()
         assert getattr(result, name)(ax) is ax

@@ -17,7 +17,9 @@ from sureness.evaluation.stored.model import StoredModel, model_bytes
 from sureness.evaluation.stored.outputs import outputs_bytes
 from sureness.plots import PlotMethod
 from sureness.report.evaluation import tables as tabulation
-from sureness.report.evaluation.findings import cautions, findings
+from sureness.report.evaluation.answer import answer
+from sureness.report.evaluation.cautions import cautions
+from sureness.report.evaluation.findings import evidence
 from sureness.report.evaluation.methods import methods_paragraph, references
 from sureness.tables.dataset import Dataset, NewLesions
 from sureness.tables.writing import csv_bytes
@@ -53,6 +55,7 @@ class Evaluation:
 
     kind: ClassVar = "evaluation"
 
+    plot_overview = PlotMethod("evaluation")
     plot_roc = PlotMethod("evaluation")
     plot_metric_curves = PlotMethod("evaluation")
     plot_sureness = PlotMethod("evaluation")
@@ -90,14 +93,21 @@ class Evaluation:
         return tabulation.breakdown_table(self.analysis.conditions)
 
     @property
+    def answer(self) -> list[str]:
+        """Three sentences: whether a classifier works, which to use, and how sure it is."""
+        return answer(self.analysis, self.validation)
+
+    @property
     def findings(self) -> list[str]:
-        """The results in plain words."""
-        return findings(self.analysis)
+        """The results in plain words: the answer, and then its evidence."""
+        return [*self.answer, *evidence(self.analysis)]
 
     @property
     def notes(self) -> list[str]:
-        """What should temper the findings."""
-        return cautions(self.analysis)
+        """What should temper the findings: in the table, the new lesions and the classifiers."""
+        table = self.dataset.notes if self.dataset else ()
+        new = self._predictions.notes if self._predictions else []
+        return [*table, *new, *cautions(self.analysis)]
 
     @property
     def methods(self) -> str:
@@ -133,6 +143,8 @@ class Evaluation:
     def summary(self) -> dict[str, Any]:
         """As in summary.json."""
         return tabulation.summary_entries(self.analysis) | {
+            "findings": self.findings,
+            "notes": self.notes,
             "dataset": self.dataset and self.dataset.summary(),
             "validation": self.validation and self.validation.record(),
         }
@@ -157,7 +169,9 @@ class Evaluation:
     def section(self) -> "Section":
         from sureness.report.evaluation.section import evaluation_section
 
-        return evaluation_section(self.analysis, self.dataset, self.predictions, self.validation)
+        return evaluation_section(
+            self.analysis, self.dataset, self.predictions, self.validation, self.notes
+        )
 
     @cached_property
     def _stored(self) -> StoredModel | None:
@@ -170,8 +184,8 @@ class Evaluation:
         return Predictions.of(self._stored, self.new_lesions, self.analysis.bootstrap.outputs)
 
     def __repr__(self) -> str:
-        return "\n".join([self.overview().to_string(index=False), *self.notes])
+        return "\n".join([*self.answer, self.overview().to_string(index=False), *self.notes])
 
     def _repr_html_(self) -> str:
         items = "".join(f"<li>{escape(text)}</li>" for text in self.findings + self.notes)
-        return f"{self.overview().to_html(index=False)}<ul>{items}</ul>"
+        return f"<ul>{items}</ul>{self.overview().to_html(index=False)}"

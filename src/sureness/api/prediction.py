@@ -1,7 +1,7 @@
 """Likelihood and sureness for new lesions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -19,6 +19,7 @@ from sureness.evaluation.stored.model import (
     read_model,
     score_lesions,
 )
+from sureness.report.evaluation.cautions import far_outside_caution, validation_cautions
 from sureness.tables.dataset import NewLesions
 from sureness.tables.loading import load_new_lesions
 
@@ -33,6 +34,8 @@ class Predictions:
     """If the lesions have labels."""
     cautions: list[str]
     """About the model, and so about every lesion."""
+    notes: list[str]
+    """About these lesions: how many lie far from the training data, and what did not carry over."""
 
     @classmethod
     def of(
@@ -43,12 +46,16 @@ class Predictions:
         table, logits = score_lesions(model, ids, features, fitted)
         table["notes"] = (table.notes + " " + unchecked).str.strip()
         scored, validation = new.unmeasured == "", None
+        far = model.training.far_outside(features).any(axis=1)
+        notes = far_outside_caution(int(far.sum()), len(ids))
         if new.positive is not None and new.labelled is not None:
             seen = model.training.includes(ids, features)
             validation = validate(logits, table, new.positive, new.labelled & scored, seen)
-            validation.notes.extend(filter(None, [*model.cautions, unchecked]))
+            notes += validation_cautions(validation, model.target_sensitivity)
+            notes += filter(None, [*validation.notes, unchecked])
+            validation = replace(validation, notes=[*model.cautions, *notes])
         table = table if scored.all() else _blanked(table, new.unmeasured)
-        return cls(table, validation, model.cautions)
+        return cls(table, validation, model.cautions, notes)
 
 
 def _blanked(table: pd.DataFrame, unmeasured: NDArray[np.str_]) -> pd.DataFrame:

@@ -33,6 +33,7 @@ FILES = {
     "evaluation": (
         *("lesions.csv", "instability.csv", "tiers.csv", "subgroups.csv", "conditions.csv"),
         *FROM_TRAINING,
+        *("figures/overview.*", "figures/roc-published.*"),
         *("figures/roc.*", "figures/repeatability-profiles.*", "figures/metric-curves.*"),
         *("figures/calibration.*", "figures/*sureness-*", "figures/tiers-*"),
         *("figures/feature-selection.*", "figures/subgroups.*", "figures/conditions.*"),

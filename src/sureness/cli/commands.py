@@ -293,7 +293,7 @@ def predict(
     scored, n_failed = predict_table(
         model, table, out, id=id, labels=labels, sheet=sheet, **classes
     )
-    printing.print_predictions(scored.table, scored.validation)
+    printing.print_predictions(scored)
     return 1 if n_failed else 0
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from sureness.api.evaluation_result import Evaluation
     from sureness.api.extraction import Extraction
+    from sureness.api.prediction import Predictions
     from sureness.api.robustness import Robustness
     from sureness.evaluation.measures.validation import Validation
 
@@ -40,27 +41,37 @@ def print_results(
         print_table(extraction.overview(), "Extraction")
     if evaluation:
         print_table(evaluation.overview(), "Classification and sureness")
-        say_notes(evaluation.notes)
         if evaluation.predictions is not None:
-            print_predictions(evaluation.predictions, evaluation.validation)
+            _print_new_lesions(evaluation.predictions, evaluation.validation)
     if robustness:
         say_notes(robustness.notes)
         title = f"Features by outcome, across {robustness.analysis.condition}"
         print_table(robustness.overview(), title)
+        print_lines("", robustness.findings[0])
+    if evaluation:  # last, where a terminal leaves it in view
+        print_lines("", *evaluation.answer, "")
+        say_notes(evaluation.notes)
     say(f"Results: {out}" if no_report else f"Report: {out / 'report.html'}")
     return 1 if extraction and extraction.counts["failed"] else 0
 
 
-def print_predictions(table: "pd.DataFrame", validation: "Validation | None") -> None:
+def print_predictions(scored: "Predictions") -> None:
+    _print_new_lesions(scored.table, scored.validation)
+    say_notes([*scored.cautions, *scored.notes])
+
+
+def _print_new_lesions(table: "pd.DataFrame", validation: "Validation | None") -> None:
     from sureness.evaluation.stored.model import DISCLAIMER
 
     shown = table.filter(regex=r"^id$|_(output|sureness|positive)$")
+    # The published estimate is shown only where there is no other.
+    superseded = [name.replace("_corrected_", "_") for name in shown.filter(like="_corrected_")]
+    shown = shown.drop(columns=superseded, errors="ignore")
     print_table(shown, f"Predictions for {count(len(table), 'lesion')}", _MOST_PREDICTIONS)
     if noted := int((table.notes != "").sum()):
         say_notes([f"Read the column of notes, which has one for {count(noted, 'lesion')}."])
     if validation:
         print_table(validation.overview(), validation.title)
-        say_notes(validation.notes)
     print_lines(DISCLAIMER)
 
 

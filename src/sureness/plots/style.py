@@ -34,6 +34,7 @@ PRINT_STYLE: dict[RcKeyType, Any] = {
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
     "legend.fontsize": 7,
+    "legend.title_fontsize": 7,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
     "svg.fonttype": "none",

@@ -21,7 +21,10 @@ from sureness.wording import count
 class Section:
     title: str
     template: str
-    """A template with three macros: `findings()` in plain words, `body()` and `methods()`."""
+    """A template with three macros: `findings()` in plain words, `body()` and `methods()`.
+
+    It may add `about()`, which names the data, and `answer()`, with which the findings open.
+    """
     context: Mapping[str, Any]
     figures: Mapping[str, Callable[[], Figure]] = field(default_factory=dict)
     """How to draw each figure, by file name. Templates place it with `figure(name, caption)`."""

@@ -1,9 +1,14 @@
 """A methods paragraph, from the settings that were used."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 
 from sureness.evaluation.measures.analysis import Analysis
+from sureness.evaluation.measures.corrected import WIDENING
+from sureness.stats.holm import ALPHA
+from sureness.stats.permutation import SHARED_TRAINING
 from sureness.tables.dataset import Dataset
 from sureness.wording import class_words, count, listing, percent, title
 
@@ -29,6 +34,10 @@ REFERENCES = {
         "Whitney HM, Drukker K, Giger ML. Performance metric curve analysis framework to assess "
         "impact of the decision variable threshold, disease prevalence, and dataset variability in "
         "two-class classification. J Med Imaging. 2022;9(3):035502. doi:10.1117/1.JMI.9.3.035502"
+    ),
+    "Ojala and Garriga, 2010": (
+        "Ojala M, Garriga GC. Permutation tests for studying classifier performance. "
+        "J Mach Learn Res. 2010;11:1833-1863."
     ),
     "Riley and Collins, 2023": (
         "Riley RD, Collins GS. Stability of clinical prediction models developed using statistical "
@@ -59,7 +68,8 @@ RULES = {
 
 def methods_paragraph(analysis: Analysis, dataset: Dataset | None) -> str:
     """`dataset` is None for outputs that were read from a file."""
-    parts = (_cases(analysis, dataset), _training(analysis), _auc(analysis), _lesions(analysis))
+    parts = [_cases(analysis, dataset)]
+    parts += [part(analysis) for part in (_training, _auc, _chance, _thresholds, _lesions)]
     return " ".join(sentence for part in parts for sentence in part)
 
 
@@ -101,14 +111,25 @@ def _training(analysis: Analysis) -> Iterator[str]:
         if bootstrap.redrawn:
             yield f"We replaced {count(bootstrap.redrawn, 'draw')} with too few of a class."
         for name, method in bootstrap.methods.items():
-            description = DESCRIPTIONS.get(method, f"the scikit-learn estimator {method}")
-            yield f"The classifier {title(name)} was {description}."
+            yield f"The classifier {title(name)} was {DESCRIPTIONS.get(method) or _built(method)}."
+        if {"svm", "rbf-svm"} & set(bootstrap.methods.values()) and any(
+            one.flat or one.flat_share for one in analysis.classifiers.values()
+        ):
+            yield "Where a sigmoid would have reversed the scores, the output was the prevalence."
         yield "Any imputation, scaling, selection and calibration was fitted within each resample."
     if outside := [name for name in analysis.classifiers if name not in bootstrap.methods]:
         names = listing(map(title, outside))
         yield f"Outputs of {names} on {count(n_resamples, 'resample')} were computed elsewhere."
     whose = "the cohort's" if settings.prevalence is None else "a"
     yield f"Outputs are probabilities at {whose} prevalence of {percent(bootstrap.prevalence)}."
+
+
+def _built(estimator: str) -> str:
+    """From an estimator's repr, of which a reader needs only the classes."""
+    classes = list(dict.fromkeys(re.findall(r"\b[A-Z]\w*(?=\()", estimator)))
+    steps = [name for name in classes if name != "Pipeline"]
+    kind = "pipeline" if len(steps) < len(classes) else "estimator"
+    return f"a scikit-learn {kind}" + (f" built from {listing(steps)}" if steps else "")
 
 
 def _auc(analysis: Analysis) -> Iterator[str]:
@@ -124,14 +145,38 @@ def _auc(analysis: Analysis) -> Iterator[str]:
         )
     )
     yield "Results are medians over the resamples, with the 2.5th and 97.5th percentiles."
-    if analysis.comparisons:
+    yield "ROC curves are pointwise percentiles of the test sets' empirical curves."
+    if analysis.comparisons or analysis.baseline:
         by = ", by both estimates" if corrected else ""
-        yield f"Two AUCs were taken to differ if that interval of their difference excluded 0{by}."
+        yield f"Two AUCs were taken to differ if the 95% range of their difference excluded 0{by}."
     if analysis.baseline:
         sizes = listing(analysis.bootstrap.size_features)
         yield f"A stepwise LDA on {sizes} (logarithms, if positive) was the size-only baseline."
     for breakdown in filter(None, (analysis.conditions, analysis.subgroups)):
         yield f"The test sets were also divided by {breakdown.column}, without refitting."
+
+
+def _chance(analysis: Analysis) -> Iterator[str]:
+    whose = "whole patients" if analysis.bootstrap.n_patients else "the lesions"
+    yield (
+        f"A classifier was taken to beat chance if a one-sided permutation test gave p of {ALPHA} "
+        "or less (Ojala and Garriga, 2010), without correction for the number of classifiers."
+    )
+    tests = defaultdict(list)
+    for name, one in analysis.classifiers.items():
+        tests[one.chance.refitted, one.chance.permutations].append(title(name))
+    for (refitted, n_shuffles), names in tests.items():
+        how = (
+            "and the AUC of five-fold cross-validation was found anew each time, training included"
+            if refitted
+            else "against each lesion's mean test rank, without retraining; the variance of the "
+            f"shuffles was multiplied by {SHARED_TRAINING:g} to allow for shared training data"
+        )
+        shuffled = f"the labels of {whose} were shuffled {n_shuffles} times"
+        yield f"For {listing(names)}, {shuffled}, {how}."
+
+
+def _thresholds(analysis: Analysis) -> Iterator[str]:
     target = percent(analysis.settings.target_sensitivity)
     rules = {name: one.rule for name, one in analysis.classifiers.items()}
     for rule in dict.fromkeys(filter(None, rules.values())):
@@ -149,16 +194,41 @@ def _auc(analysis: Analysis) -> Iterator[str]:
 
 def _lesions(analysis: Analysis) -> Iterator[str]:
     yield (
-        "A lesion's sureness (Whitney et al., 2023) was 1 minus the distance between the 2.5th and "
-        "97.5th percentiles of its test outputs, with a Monte Carlo error from random halves of "
-        "the resamples. Rank sureness was the same measure of its mid-rank fraction in each test "
-        "set, which no rescaling of the outputs changes."
+        "A lesion's sureness, as published (Whitney et al., 2023), was 1 minus the distance "
+        "between the 2.5th and 97.5th percentiles of its test outputs, with a Monte Carlo error "
+        "from random halves of the resamples."
+    )
+    yield from _correction(analysis)
+    yield (
+        "Rank sureness was the published measure of a lesion's mid-rank fraction in each test set, "
+        "which no rescaling of the outputs changes."
     )
     if any(pair.has_tiers for pair in analysis.comparisons):
         yield (
-            "For the surer of two classifiers, a lesion was in tier 1, 2 or 3 as it was classified "
-            "correctly more often than, as often as or less often than by the other."
+            "For the surer of two classifiers by the published estimate, a lesion was in tier 1, "
+            "2 or 3 as it was classified correctly more often than, as often as or less often than "
+            "by the other. "
+            "Net gains leave out the lesions that both always misclassified."
         )
     yield "Calibration and the Brier score were assessed at the cohort's prevalence."
     if any(one.intervals["auc"].known for one in analysis.classifiers.values()):
         yield "Instability was measured against the full-data model (Riley and Collins, 2023)."
+
+
+def _correction(analysis: Analysis) -> Iterator[str]:
+    classifiers = analysis.classifiers
+    lacking = [title(name) for name, one in classifiers.items() if one.corrected_sureness is None]
+    if len(lacking) < len(classifiers):
+        yield (
+            "Copies of a lesion in a resample bias that estimate, so our conclusions rest on "
+            "corrected sureness: each classifier was trained again on each resample's distinct "
+            "lesions, and each lesion's test logits were widened about their median by a factor of "
+            f"{WIDENING:g}, since those training sets overlap more than independent cohorts would."
+        )
+    if lacking:
+        yield f"For {listing(lacking)}, sureness was not corrected for the copies in a resample."
+    if margins := [p.margin for p in analysis.comparisons if p.delta_corrected is not None]:
+        yield (
+            "A classifier was called the surer only if the median difference in corrected "
+            f"sureness exceeded {max(margins):.2f}, the allowance for that estimate's own error."
+        )

@@ -15,14 +15,20 @@ from sureness.evaluation.measures.performance import RARELY_CORRECT, SURE
 from sureness.evaluation.measures.validation import Validation
 from sureness.evaluation.stored.model import DISCLAIMER
 from sureness.plots import evaluation as plots
-from sureness.plots.style import panels
-from sureness.report.evaluation.findings import cautions, findings, leading_comparisons
+from sureness.plots.style import PAGE_WIDTH_IN, panels
+from sureness.report.evaluation.answer import answer
+from sureness.report.evaluation.findings import (
+    evidence,
+    is_corrected,
+    leading_comparisons,
+    sureness_words,
+)
 from sureness.report.evaluation.methods import methods_paragraph, references
 from sureness.report.page import Section
 from sureness.stats.intervals import known_mean, median
 from sureness.tables.dataset import Dataset
 from sureness.tables.writing import safe_file_name
-from sureness.wording import class_words, percent, title
+from sureness.wording import class_words, p_text, percent, title
 
 Drawing = Callable[[], Figure]
 
@@ -37,6 +43,7 @@ def evaluation_section(
     dataset: Dataset | None,
     predictions: pd.DataFrame | None,
     validation: Validation | None,
+    cautions: Sequence[str],
 ) -> Section:
     paragraph = methods_paragraph(analysis, dataset)
     rules = [rule for one in analysis.classifiers.values() for rule in one.points]
@@ -45,8 +52,11 @@ def evaluation_section(
         "analysis": analysis,
         "classifiers": analysis.classifiers,
         "dataset": dataset,
-        "sentences": findings(analysis),
-        "cautions": cautions(analysis),
+        "opening": answer(analysis, validation),
+        "sentences": evidence(analysis),
+        "cautions": cautions,
+        "corrected": is_corrected(analysis),
+        "best": sureness_words(analysis),
         "paragraph": paragraph,
         "references": references(paragraph),
         "classes": dict(
@@ -64,6 +74,7 @@ def evaluation_section(
         "rarely": RARELY_CORRECT,
         "title": title,
         "percent": percent,
+        "p_text": p_text,
         "median": median,
         "mean": known_mean,
     }
@@ -82,7 +93,7 @@ def _surely_wrong(analysis: Analysis) -> list[dict[str, Any]]:
             "label": words[int(bootstrap.positive[lesion])],
             "classifier": name,
             "output": one.lesions.output[lesion],
-            "sureness": one.lesions.sureness[lesion],
+            "sureness": one.best_sureness[lesion],
             "correct": one.point.correct[lesion],
         }
         for name, one in analysis.classifiers.items()
@@ -102,7 +113,11 @@ def evaluation_figures(analysis: Analysis) -> dict[str, Drawing]:
         if sets == "test" or one.curves.training
     ]
     figures = {
+        "overview": drawing(
+            [plots.plot_overview], 1.9, (len(classifiers) + 2 + bool(analysis.baseline)) // 2
+        ),
         "roc": drawing([plots.plot_roc], axes_in=2.7),
+        "roc-published": drawing([partial(plots.plot_roc, published=True)], axes_in=2.7),
         "repeatability-profiles": drawing(profiles, legend_rows=1),
         "metric-curves": drawing(curves, axes_in=1.8, legend_rows=1),
         "calibration": drawing([plots.plot_calibration], 2.7, legend_rows),
@@ -111,15 +126,16 @@ def evaluation_figures(analysis: Analysis) -> dict[str, Drawing]:
         name, both = pair_name(analysis, pair), (pair.first, pair.second)
         scatters = [partial(plots.plot_sureness, pair=both, positive=side) for side in CLASSES]
         ranks = [partial(plots.plot_sureness, pair=both, rank=True)]
+        if pair.delta_corrected is not None:
+            corrected = [partial(plot, corrected=True) for plot in scatters]
+            figures[f"corrected-sureness-{name}"] = drawing(corrected, axes_in=2.7)
         figures[f"sureness-{name}"] = drawing(scatters, axes_in=2.7)
         figures[f"rank-sureness-{name}"] = drawing(ranks, axes_in=2.7, legend_rows=1)
         if pair.has_tiers:
             tiers = [partial(plots.plot_tiers, pair=both, positive=side) for side in CLASSES]
             figures[f"tiers-{name}"] = drawing(tiers, legend_rows=1)
     if selecting := [name for name, one in classifiers.items() if one.selection]:
-        bars = [partial(plots.plot_selection, classifier=name) for name in selecting]
-        n_bars = min(len(analysis.bootstrap.features), plots.MOST_FEATURES)
-        figures["feature-selection"] = drawing(bars, 0.2 + 0.14 * n_bars, left_in=1.65)
+        figures["feature-selection"] = partial(_selection, analysis, selecting)
     for name, breakdown, plot in (
         ("subgroups", analysis.subgroups, plots.plot_subgroups),
         ("conditions", analysis.conditions, plots.plot_conditions),
@@ -129,6 +145,16 @@ def evaluation_figures(analysis: Analysis) -> dict[str, Drawing]:
             height = len(breakdown.levels) * max(0.32, 0.12 * len(classifiers))
             figures[name] = drawing(measures, max(0.8, height), legend_rows, left_in=1.0)
     return figures
+
+
+def _selection(analysis: Analysis, names: Sequence[str]) -> Figure:
+    """As wide as a page, with whatever margin the features' names need."""
+    n_bars = min(len(analysis.bootstrap.features), plots.MOST_FEATURES)
+    size = PAGE_WIDTH_IN, len(names) * (0.9 + 0.14 * n_bars)
+    figure = Figure(figsize=size, layout="constrained")
+    for name, ax in zip(names, figure.subplots(len(names), squeeze=False).flat, strict=True):
+        plots.plot_selection(analysis, ax, classifier=name)
+    return figure
 
 
 def pair_name(analysis: Analysis, pair: ClassifierPair) -> str:

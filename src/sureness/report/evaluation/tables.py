@@ -7,7 +7,6 @@ import pandas as pd
 
 from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.subgroups import Breakdown
-from sureness.report.evaluation.findings import cautions, findings
 from sureness.stats.intervals import Interval
 
 
@@ -78,13 +77,13 @@ def breakdown_table(breakdown: Breakdown | None) -> pd.DataFrame:
 def overview_table(analysis: Analysis) -> pd.DataFrame:
     """A few results as text, a column a classifier."""
     rows = {
-        "auc": "AUC (0.632+)",
         "oob_wilcoxon_auc": "Wilcoxon AUC (test)",
+        "auc": "AUC (0.632+)",
         "threshold": "Threshold",
         "sensitivity": "Sensitivity (test)",
         "specificity": "Specificity (test)",
         "corrected_sureness": "Corrected sureness",
-        "sureness": "Sureness (bootstrap)",
+        "sureness": "Published sureness",
         "rank_sureness": "Rank sureness",
     }
     cells = [
@@ -92,7 +91,7 @@ def overview_table(analysis: Analysis) -> pd.DataFrame:
         for key, words in rows.items()
     ]
     tests = (f"{one.chance.p:.3f}" for one in analysis.classifiers.values())
-    cells.insert(2, ["p against chance", *tests])
+    cells.insert(1, ["p against chance", *tests])
     return pd.DataFrame(cells, columns=["Median [95% range]", *analysis.classifiers])
 
 
@@ -108,6 +107,7 @@ def summary_entries(analysis: Analysis) -> dict[str, Any]:
         "redrawn_resamples": bootstrap.redrawn,
         "features": list(bootstrap.features),
         "classifiers": {name: one.record() for name, one in analysis.classifiers.items()},
+        "estimators": dict(bootstrap.methods),
         "comparisons": [pair.record() for pair in analysis.comparisons],
         "size_baseline": baseline
         and {
@@ -123,8 +123,6 @@ def summary_entries(analysis: Analysis) -> dict[str, Any]:
         },
         "subgroups": analysis.subgroups and analysis.subgroups.record(),
         "conditions": analysis.conditions and analysis.conditions.record(),
-        "findings": findings(analysis),
-        "notes": cautions(analysis),
     }
 
 

@@ -12,6 +12,7 @@ from sureness.robustness.cases import check_voxel_size
 from sureness.robustness.design import Comparison
 from sureness.robustness.measuring import CLASSES, SIDES
 from sureness.robustness.verdicts import (
+    beats_chance,
     count_outcomes,
     has_changed,
     in_one_condition,
@@ -58,7 +59,11 @@ def _headline(analysis: RobustnessAnalysis) -> str:
         f"hold up across {analysis.condition}{_some(held)}. That takes an AUC equivalent within "
         f"{analysis.settings.margin:g}, and no shift found in distribution."
     )
-    if not (others := set(unrefuted) - set(held)):
+    whole = [table for comparison, table in analysis.tables.items() if comparison.whole]
+    others = set(unrefuted).intersection(*(t["feature"][beats_chance(t)] for t in whole)) - set(
+        held
+    )
+    if not others:
         return lead
     return (
         f"{lead} In {count(len(others), 'other feature' if held else 'feature')} better than "
@@ -78,7 +83,7 @@ def _in_full(analysis: RobustnessAnalysis, comparison: Comparison) -> Iterator[s
             f"The direction reverses for {count(len(turned), 'feature')}, so that values which "
             f"mean {words[1]} in {a} mean {words[0]} in {b}{_some(turned['feature'])}."
         )
-    if len(unsettled := table[table["verdict"] == "inconclusive"]):
+    if len(unsettled := table[beats_chance(table) & (table["verdict"] == "inconclusive")]):
         yield _needed(unsettled, len(comparison.lesions), margin)
     if len(lone := table[in_one_condition(table)]):
         yield _one_condition(lone, comparison)
@@ -98,13 +103,23 @@ def _shifts(shifted: pd.DataFrame, comparison: Comparison, words: tuple[str, str
 
 
 def _verdicts(table: pd.DataFrame, comparison: Comparison, margin: float) -> str:
-    found, both = count_outcomes(table), f"in both {listing(comparison.conditions)}"
-    if not found["informative"]:
-        return f"No feature was shown to be better than chance {both}, so none has a verdict."
+    shown, both = beats_chance(table), f"in both {listing(comparison.conditions)}"
+    found, screened = count_outcomes(table[shown]), int((table["informative"] & ~shown).sum())
+    if shown.any():
+        text = (
+            f"Better than chance {both}, after Holm's correction: {count(shown.sum(), 'feature')}. "
+            f"The AUC is equivalent within {margin:g} for {found['equivalent'] or 'none'}, "
+            f"different for {found['different'] or 'none'}, and inconclusive for "
+            f"{found['inconclusive'] or 'none'}."
+        )
+    else:
+        text = f"After Holm's correction, no feature was shown to be better than chance {both}"
+        text += "." if screened else ", so none has a verdict."
+    if not screened:
+        return text
     return (
-        f"Better than chance {both}: {count(found['informative'], 'feature')}. The AUC is "
-        f"equivalent within {margin:g} for {found['equivalent'] or 'none'}, different for "
-        f"{found['different'] or 'none'}, and inconclusive for {found['inconclusive'] or 'none'}."
+        f"{text} The table also gives a verdict for {count(screened, 'feature')} that passed only "
+        "the uncorrected screen, as some do by luck."
     )
 
 
@@ -124,7 +139,7 @@ def _needed(unsettled: pd.DataFrame, n_lesions: int, margin: float) -> str:
 
 
 def _one_condition(lone: pd.DataFrame, comparison: Comparison) -> str:
-    sides = lone["classifies_in"].map(dict(zip(SIDES, comparison.conditions, strict=True)))
+    sides = lone["better_than_chance"].map(dict(zip(SIDES, comparison.conditions, strict=True)))
     where = listing(f"{n} in {level}" for level, n in sides.value_counts().items())
     lead = f"Better than chance in one condition only: {count(len(lone), 'feature')} ({where})"
     doubt = "the two AUCs were not shown to differ, so the cause may be too few lesions"
@@ -137,11 +152,12 @@ def _one_condition(lone: pd.DataFrame, comparison: Comparison) -> str:
 def _in_brief(analysis: RobustnessAnalysis, comparison: Comparison) -> str:
     table = analysis.tables[comparison]
     found, changed = count_outcomes(table), table[has_changed(table)].sort_values("auc_p")
+    shown = count_outcomes(table[beats_chance(table)])
     return (
         f"For {comparison.title} ({len(comparison.lesions):,} lesions), a shift was found in "
         f"{count(found['shifted'], 'feature')}. Better than chance in both conditions: "
-        f"{found['informative']} ({found['equivalent']} equivalent, {found['different']} "
-        f"different, {found['inconclusive']} inconclusive); in one only: {found['one_condition']}."
+        f"{shown['tested']} ({shown['equivalent']} equivalent, {shown['different']} "
+        f"different, {shown['inconclusive']} inconclusive); in one only: {found['one_condition']}."
     ) + (f" {_changes(changed, comparison)}" if len(changed) else "")
 
 

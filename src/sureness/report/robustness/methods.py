@@ -63,10 +63,14 @@ def _resampling(analysis: RobustnessAnalysis) -> Iterator[str]:
 
 def _verdicts(analysis: RobustnessAnalysis) -> Iterator[str]:
     yield (
-        "A feature was informative if its 95% percentile interval excluded 0.5 in both "
-        "conditions. It was then called equivalent if two one-sided tests placed its difference "
-        f"in AUC within ±{analysis.settings.margin:g}; otherwise different if a two-sided test "
-        "found a difference; and otherwise inconclusive."
+        "A feature was called better than chance in a condition by a two-sided rank-sum test, with "
+        "Holm's correction over all features and both conditions."
+    )
+    yield (
+        "A feature passed the uncorrected screen if its 95% percentile interval excluded 0.5 in "
+        "both conditions. It was then called equivalent if two one-sided tests placed its "
+        f"difference in AUC within ±{analysis.settings.margin:g}; otherwise different if a "
+        "two-sided test found a difference; and otherwise inconclusive."
     )
     yield (
         "These tests joined a Wilson score interval for each AUC by Newcombe's method, at the "
