@@ -42,7 +42,8 @@ def test_a4_holds_every_figure_and_column(browser, tmp_path, make):  # noqa: F81
     page = browser.new_page()
     page.goto((tmp_path / "report.html").as_uri())
     pdf = pypdfium2.PdfDocument(page.pdf(format="A4"))
-    cells = set(page.locator("th, td").all_text_contents())
+    # A long list of names may go on past the foot of a page, so each is looked for alone.
+    cells = {x for cell in page.locator("th, td").all_text_contents() for x in cell.split(", ")}
     sheets = [squeezed(sheet.get_textpage().get_text_bounded()) for sheet in pdf]
     printed = "".join(sheets)
     assert [cell for cell in cells if squeezed(cell) not in printed] == []
