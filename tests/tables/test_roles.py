@@ -240,6 +240,7 @@ def test_awkward_shapes_load(from_file):
     [
         ("Geburt", 19400101 + 10_000 * RNG.integers(50, size=60) + RNG.integers(27, size=60)),
         ("Hospital Number", RNG.integers(10**6, 10**7, 60)),
+        ("account", np.arange(60) * 7_654_321 % 10**7 + 10**7),
         ("NIP", RNG.integers(10**4, 10**5, 60)),
         ("birthdate", RNG.integers(15_000, 30_000, 60)),
         ("born", pd.to_datetime(RNG.integers(9000, size=60), unit="D")),
@@ -287,7 +288,7 @@ def test_a_label_in_disguise_is_named_in_small_classes_too(n_benign, n_malignant
 
 
 @pytest.mark.parametrize("rows", [[3], [3, 8, 20]])
-@pytest.mark.parametrize("value", [3.4e38, -1e9, 999_999, 1.7e308])
+@pytest.mark.parametrize("value", [3.4e38, -1e9, 999_999, 1.7e308, -999, 9999])
 def test_a_wild_value_is_named(value, rows, from_file):
     table = TABLE.assign(skew=TABLE["skew"].mask(TABLE.index.isin(rows), value))
     with pytest.raises(InputError, match=r"swamp the others: 'skew' is \S+ for '004'"):
@@ -307,7 +308,15 @@ def test_summary_rows_are_no_lesions(titles, digits, from_file):
     below = table[["diagnosis", *FEATURES]].agg(["min", "max", "mean", "std"]).round(digits)
     dataset = from_file(pd.concat([table, below.assign(id=titles)]), positive="1")
     assert_array_equal(dataset.features, table[FEATURES])
-    assert [why for _, why in dataset.left_out] == ["a summary of the rows above"] * 4
+    assert [why for _, why in dataset.left_out] == ["a summary of the other rows"] * 4
+
+
+def test_a_description_below_the_table_and_extremes_above_it_are_no_lesions(from_file):
+    table = TABLE.assign(diagnosis=MALIGNANT.astype(int))
+    about = table.describe().rename_axis("id").reset_index()[table.columns.drop("site")]
+    for parts in ([table, about], [table, about.iloc[[4, 6]]], [about.iloc[[3, 7]], table]):
+        dataset = from_file(pd.concat(parts), positive="1")
+        assert_array_equal(dataset.features, table[FEATURES])
 
 
 def test_the_smallest_lesion_and_one_called_max_are_no_summaries():
@@ -320,6 +329,7 @@ def test_the_smallest_lesion_and_one_called_max_are_no_summaries():
 def test_a_long_table_is_told_to_be_reshaped(header, from_file):
     wide = TABLE.assign(a=RNG.random(60), b=RNG.random(60))
     long = wide.melt(["id", "site", "diagnosis"], var_name=header[0], value_name=header[1])
+    long = long.drop(index=[3, 99])  # features that could not be measured
     for group in (None, "id"):
         with pytest.raises(InputError, match=f"'{header[0]}' names the feature.*Reshape"):
             from_file(long, group=group)

@@ -50,6 +50,7 @@ def test_units_are_the_connected_groups():
         ("Wer", "Doe, Jane {}".format),
         ("Mask", "cases/P {}/mask.nii.gz".format),
         ("dossier", lambda n: 2_000_000 + n * 48_271 % 999_983),
+        ("Herd", lambda n: 10 + n + n % 7 / 10),
         ("Fall", lambda n: n * 37 % 911),
     ],
 )
@@ -83,6 +84,29 @@ def test_a_tenth_of_the_patients_repeating_is_found(form):
     patient = np.sort(np.r_[:60, 4:60:10])
     with pytest.raises(InputError, match="--group 'Proband'"):
         load(patients(patient, 0.3).assign(Proband=form(patient)))
+
+
+@pytest.mark.parametrize(("n_patients", "lesions_each"), [(12, 1), (60, 2)])
+def test_patients_with_many_slices_are_found(n_patients, lesions_each):
+    lesion = np.repeat(np.arange(n_patients * lesions_each), 5)
+    table = patients(lesion // lesions_each, 1).assign(
+        diagnosis=patients(lesion, 0).diagnosis, who=[f"X{n // lesions_each}" for n in lesion]
+    )
+    with pytest.raises(InputError, match="--group 'who'"):
+        load(table)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("id", "P{}_{}"), ("id", "{}L{}"), ("Mask", "scans/p {}/roi_{}.nii.gz")]
+)
+def test_a_patient_at_the_start_of_an_identifier_is_found(name, form):
+    names = {name: [form.format(n, row % 3) for row, n in enumerate(THREE_EACH)]}
+    table = patients(THREE_EACH, 1, 8).assign(**names)
+    with pytest.raises(InputError, match=f"'{name}' begins alike"):
+        load(table)
+    assert len(set(load(table, group=name).groups)) == 180
+    unrelated = patients(np.arange(180), 1).sort_values("diagnosis").assign(**names)
+    assert load(unrelated).groups is None
 
 
 @pytest.mark.parametrize("seed", range(5))

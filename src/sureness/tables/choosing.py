@@ -36,7 +36,9 @@ _SERIAL = re.compile(
     r"|[a-z](ID|Id|Date)$"
 )
 _PADDED = re.compile(r"0\d+")
-_EXTENSIVE = re.compile(r"vol|voxel|pixel|area|size|count|sum|energy|intensity", re.IGNORECASE)
+_EXTENSIVE = re.compile(
+    r"(?i)vol|voxel|pixel|area|size|(?<!ac)count|sum|energy|intensity|max|mean|varian|prominence"
+)
 LONG_NUMBER = 40_000
 """Above any age in days. Whole numbers that are all about this large are dates or serials."""
 

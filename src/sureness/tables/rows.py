@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sureness.errors import InputError
 from sureness.recipe import FIRST_RELEASE, differences
@@ -32,7 +33,7 @@ from sureness.tables.names import (
 )
 from sureness.tables.reading import Table, frame_table, read_table
 
-_SUMMARY = re.compile(r"(?i)((min|max)(imum)?|mean|average|median|sum|total|sd|std\w*)\b")
+_SUMMARY = re.compile(r"(?i)((min|max)(imum)?|mean|average|median|sum|total|count|sd|std\w*)\b")
 _MOST_SUMMARIES = 10
 _NAMES_FEATURES = re.compile(r"(feature|variable|parameter|metric|measure)s?(name)?")
 
@@ -53,7 +54,7 @@ class Rows:
         self.reasons = np.full(len(table), "", dtype=object)
         self.rejected = ~self.kept
         self._summaries = self._find_summaries()
-        self.leave_out(self._summaries, "a summary of the rows above")
+        self.leave_out(self._summaries, "a summary of the other rows")
         stated, ours = self._stated_recipes(), catalogue_columns(table)
         if status := ours and find_column(table, "status"):
             # The first release named files in its causes of failure.
@@ -167,34 +168,42 @@ class Rows:
             )
         return next(iter(found), None)
 
-    @np.errstate(all="ignore")  # wild values are named later
     def _find_summaries(self) -> Flags:
-        """Rows at the end that hold the minimum, maximum, mean and so on of those above."""
+        """Rows at either end that hold the minimum, maximum, mean and so on of the others."""
         n, some = len(self.table), self.table.columns[:: 1 + self.table.shape[1] // 16]
-        first = max(5, n - _MOST_SUMMARIES)
         # Only where few values tie is it no coincidence that a row has the least.
+        enough = min(max(5, n - _MOST_SUMMARIES) / 2, 20)
         columns = (self.numbers(name)[0] for name in some)
-        varied = [x for x in columns if len(np.unique(x[:first][:200])) > min(first / 2, 20)]
-        values = np.array(varied)
-        tail = self.table.iloc[first:, :3].to_numpy()
-        titled = [any(_SUMMARY.match(str(cell)) for cell in row) for row in tail]
-        # In a long table the search is slow, so it takes a title to start it.
-        for start in range(first, n) if varied and (n < 2000 or any(titled)) else ():
-            found = _statistics(values[:, :start])
-            below = list(zip(values.T[start:], titled[start - first :], strict=True))
-            if _summarises(values[:, :start], found, *below[0]):
-                summaries = [_summarises(values[:, :start], found, *row) for row in below]
-                return np.r_[np.zeros(start, bool), summaries]
-        return np.zeros(n, bool)
+        values = np.array([x for x in columns if len(np.unique(x[:200])) > enough]).reshape(-1, n)
+        ends = np.r_[: min(n, _MOST_SUMMARIES), max(0, n - _MOST_SUMMARIES) : n]
+        titled = np.zeros(n, bool)
+        cells = self.table.iloc[ends, :3].to_numpy()
+        titled[ends] = [any(_SUMMARY.match(str(cell)) for cell in row) for row in cells]
+        found = _last_summaries(values, titled)
+        return found | _last_summaries(values[:, ::-1], titled[::-1])[::-1] if titled[0] else found
+
+
+@np.errstate(all="ignore")  # wild values are named later
+def _last_summaries(columns: Floats, titled: Flags) -> Flags:
+    n = len(titled)
+    # In a long table the search is slow, so it takes a title to start it.
+    if columns.size and (n < 2000 or titled.any()):
+        for start in range(max(5, n - _MOST_SUMMARIES), n):
+            above, found = columns[:, :start], _statistics(columns[:, :start])
+            rows = (_summarises(above, found, columns[:, i], titled[i]) for i in range(start, n))
+            if next(rows):
+                return np.r_[np.zeros(start, bool), True, list(rows)].astype(bool)
+    return np.zeros(n, bool)
 
 
 def _statistics(columns: Floats) -> Floats:
     """(rounding, statistic, column): what a spreadsheet's user writes below a table."""
     ordered, n = np.sort(columns), np.count_nonzero(~np.isnan(columns), axis=1)
-    least, lower, upper, most = ordered[range(len(n)), [0 * n, (n - 1) // 2, n // 2, n - 1]]
-    total = np.nansum(columns, axis=1)
+    places = np.outer([0, 0.25, 0.5, 0.75, 1], n - 1)
+    low, high = (ordered[range(len(n)), near(places).astype(int)] for near in (np.floor, np.ceil))
+    quartiles, total = low + (high - low) * (places % 1), np.nansum(columns, axis=1)
     squares = np.nansum(np.square(columns - (total / n)[:, None]), axis=1)
-    found = [least, most, (lower + upper) / 2, total, total / n, n, *np.sqrt(squares / [n, n - 1])]
+    found = [*quartiles, high[-1] - low[0], total, total / n, n, *np.sqrt(squares / [n, n - 1])]
     scales = 10.0 ** np.array([1, 2, 3, 4, 5, 6, 15])[:, None, None]
     return np.round(found * scales) / scales
 
@@ -249,9 +258,10 @@ def _check_layout(table: pd.DataFrame, source: str) -> None:
         n_known = len(catalogue_columns(levels)) + sum(bool(PYRADIOMICS.search(t)) for t in levels)
         known = _NAMES_FEATURES.fullmatch(name_key(name)) or 2 * n_known > len(levels)
         if len(measured) == 1 and len(headers) <= 16 and 3 <= len(levels) <= len(table) / 10:
-            subjects = (n for n in numbers if 10 <= table[n].nunique() <= len(table) / len(levels))
+            most = 1.1 * len(table) / len(levels)
+            subjects = (n for n in numbers if 10 <= table[n].nunique() <= most)
             counts = (pd.crosstab(table[subject].array, codes).to_numpy() for subject in subjects)
-            if known or (len(levels) >= 5 and 0 in map(np.ptp, counts)):
+            if known or (len(levels) >= 5 and any(map(_is_even, counts))):
                 raise InputError(
                     f"{source} seems to have a row for each feature of each lesion: {name!r} "
                     f"names the feature, and {measured[0]!r} holds its value. Reshape it to one "
@@ -264,3 +274,8 @@ def _check_layout(table: pd.DataFrame, source: str) -> None:
             f"{source} seems to have a row for each feature, named in {down!r}, and a column for "
             "each lesion. Transpose it, to one row a lesion."
         )
+
+
+def _is_even(counts: NDArray[np.intp]) -> bool:
+    """Whether nearly every lesion has each level equally often."""
+    return bool(np.mean(counts == max(1, np.median(counts))) > 0.9)

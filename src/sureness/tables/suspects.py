@@ -22,6 +22,9 @@ MISSING_GAP = 0.1
 """The least difference between the classes' shares of missing values that matters."""
 WILD = 1e4
 """Times further from the median than the next value. Real radiomics tables reach 170."""
+NINES = (999, 9_999, 99_999, 999_999)
+NINES_WILD = 30
+"""The same for these codes of a missing value, which a measurement seldom hits."""
 
 Evidence = dict[str, str]
 """What speaks against each column."""
@@ -115,12 +118,14 @@ def _wild(features: pd.DataFrame, ids: Texts) -> Evidence:
     found = {}
     for name, values in zip(features.columns, features.to_numpy().T, strict=True):
         # Beside rounding errors any value is wild, so it must be large in itself too.
-        if not (np.abs(values) >= WILD).any():
+        if not ((sizes := np.abs(values)) >= NINES[0]).any():
             continue
         distances = np.abs(values - np.nanmedian(values))
         outer = np.unique(distances[distances >= np.nanmedian(distances)])
         outer = outer[outer > 0]
-        if (beyond := outer[1:][outer[1:] / WILD > outer[:-1]]).size:
-            row = np.argmax(distances == beyond[0])
+        below = np.r_[np.inf, outer][np.searchsorted(outer, distances)]
+        ratio = np.where(np.isin(sizes, NINES), NINES_WILD, np.where(sizes >= WILD, WILD, np.inf))
+        if (wild := distances / ratio > below).any():
+            row = wild.argmax()
             found[name] = f"is {values[row]:.3g} for {str(ids[row])!r}"
     return found

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
-from sureness.tables.cells import Flags, Floats, distinct_texts, id_key, to_levels
+from sureness.tables.cells import Flags, Floats, distinct_texts, id_key, to_levels, to_text
 from sureness.tables.names import find_column, name_key, names_patient
 from sureness.tables.rows import Rows
 from sureness.tables.suspects import auc
@@ -25,7 +25,11 @@ UNIT_COLUMN = "resampling_unit"
 """In features.csv, the id of the first lesion of each unit."""
 
 MANY_LEVELS = 13
-"""More values than a grade, a stage or a histological type is spread over."""
+"""More values than a grade or a stage has."""
+SELDOM = 9
+"""Two rows have the same patient in fewer than 1 of this many pairs, unlike the same histology."""
+MOST_SITES = 30
+"""More values than this are no sites, however many rows each has."""
 FEW_ROWS = 4
 """The most rows that a patient has on average, where only their number tells them from a site."""
 SURE = 4.0
@@ -34,13 +38,16 @@ COPIES_SURE = 6.0
 """The same for near copies. Parts of real tables without any reach 4.5."""
 ONE_CLASS = 0.8
 """Cohen's kappa for sharing a class, which a patient's rows reach and a site's do not."""
+MOSTLY_ONE_CLASS = 0.3
+"""The same for patients whose lesions differ in class, where their number shows them no sites."""
 _MOST_FEATURES = 256
 _MOST_PROBES = 300
 _MOST_DISTANCES = 2**21
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,3}[-/. ]\d{2}|(19|20)\d\d[01]\d[0-3]\d$|\d\d?:\d\d")
 _WORDS = re.compile(r"[^/\\]* [a-z]{4}[^/\\]*$")  # a remark, and no name, code or path
 _NAMES_PERSON = re.compile(r"(patient|subject).?(id|name|barcode|$)", re.IGNORECASE)
-_MEASURE = re.compile(r"[(\[{]|-?\d*\.\d+( |$)|\d+ ?[x×] ?\d")  # a spacing, a box, a size
+_MEASURE = re.compile(r"[(\[{][-\d']|-?\d*\.\d+( |$)|\d+ ?[x×] ?\d")  # a spacing, a box, a size
+_LAST_PART = re.compile(r"[/\\][^/\\]*$|[ _.-][^ _./\\-]*$|(?<=\d)[a-zA-Z]+\d*$")
 _REMEDY = (
     "Rows of one patient must be resampled together, or the results look better than they are. "
     "Name the patient column with --group (groups= in Python)"
@@ -129,6 +136,9 @@ def find_units(
         likeness = _Likeness(features.to_numpy(), positive, units)
         _check_columns(rows, others, numbers, likeness)
         _check_near_copies(rows, likeness, vouched=group is not None)
+        if group is None:
+            own_ids = [] if rows.id_values is None else [rows.id_values[rows.kept]]
+            _check_stems(rows, own_ids + others, likeness)
     if copied := listed(ids[units != named], 12):
         rows.notes.append(f"Resampled with an earlier row that has the same features: {copied}.")
     if group is not None:
@@ -224,8 +234,13 @@ class _Likeness:
         # One value that far more rows have, such as "not performed", is no patient.
         path = np.flatnonzero((codes >= 0) & (counts[codes + 1] <= 5 * counts[counts > 0].mean()))
         path = path[np.argsort((self.order if in_order else codes)[path], kind="stable")]
-        apart = self.units[path[:-1]] != self.units[path[1:]]
-        a, b = path[:-1][apart], path[1:][apart]
+        a, b = path[:-1], path[1:]
+        if not is_measure:  # Few steps pass from one code to another, so longer ones are added.
+            step = max(2, 2 * len(path) // len(np.unique(codes)))
+            c, d = path[:-step], path[step:]
+            a, b = np.r_[a, c[codes[c] != codes[d]]], np.r_[b, d[codes[c] != codes[d]]]
+        apart = self.units[a] != self.units[b]
+        a, b = a[apart], b[apart]
         shared, agree = codes[a] == codes[b], self.positive[a] == self.positive[b]
         if not shared.any() or shared.all() or agree.all():
             return 0, 0, 0
@@ -278,13 +293,14 @@ def _check_columns(
 ) -> None:
     """Stop at the column that most behaves as a patient's identifier, whatever it is called."""
     found = [(_as_patient(column, likeness), column) for column in map(_unmerged, names)]
-    whole = [name for name in numbers if not (rows.numbers(name)[0] % 1 > 0).any()]
-    for name in whole:
-        if _many_levels(codes := pd.factorize(rows.numbers(name)[0][rows.kept], sort=True)[0]):
+    values = {name: rows.numbers(name)[0][rows.kept] for name in numbers}
+    tied = [name for name, x in values.items() if len(np.unique(x)) < len(x)]
+    for name in tied:
+        if _many_levels(codes := pd.factorize(values[name], sort=True)[0]):
             kappa, z_class, z_near = likeness.of_levels(codes, is_measure=True)
             z = max(z_class, (z_class + z_near) / np.sqrt(2))
             # Each of many columns has its own chance of a false alarm.
-            if kappa >= ONE_CLASS and z >= np.sqrt(SURE**2 + 2 * np.log(len(whole))):
+            if kappa >= ONE_CLASS and z >= np.sqrt(SURE**2 + 2 * np.log(len(tied))):
                 found.append((z, rows.table[name][rows.kept]))
     z, column = max(found, key=lambda entry: entry[0], default=(0, None))
     if z and column is not None:
@@ -314,20 +330,37 @@ def _as_patient(column: pd.Series, likeness: _Likeness) -> float:
     kappa, z_class, z_near = likeness.of_levels(codes, in_order=merged)
     rows_each = np.count_nonzero(codes >= 0) / len(texts)
     few = rows_each < FEW_ROWS and not _most(texts, _DATE)
-    # A patient's few lesions can differ in class. Many rows that do so are a site's.
-    alike = kappa >= (ONE_CLASS / 2 if few else ONE_CLASS) and z_near >= SURE - 1
-    if alike and (few or not merged) and (z := (z_class + z_near) / np.sqrt(2)) >= SURE:
+    no_site = few or (len(texts) > MOST_SITES and not merged and not _most(texts, _DATE))
+    least = MOSTLY_ONE_CLASS if no_site else ONE_CLASS
+    z = (z_class + z_near) / np.sqrt(2)
+    if kappa >= least and z_near >= SURE - 1 and z >= SURE and (few or not merged):
         return float(z)
-    named = _NAMES_PERSON.search(str(column.name))
-    if not few or (merged and not named):
-        return 0
     # Under 20 values that each keep to one class could still be histological types.
-    same_class = kappa >= ONE_CLASS and z_class >= SURE and len(texts) >= 20
-    codelike = len(texts) >= 30 and not merged and not _most(texts, _WORDS)
+    same_class = no_site and kappa >= ONE_CLASS and z_class >= SURE and len(texts) >= 20
+    named = _NAMES_PERSON.search(str(column.name)) is not None
+    if merged:
+        return z_class if same_class and named else 0
     # Too few repeats to test. Postcodes and day numbers repeat too, but in either class.
-    rare = rows_each <= 4 / 3 and kappa >= ONE_CLASS and (z_class >= 2 or not texts[0].isdigit())
-    suspect = codelike and (rare or named) and _split(codes[likeness.order], likeness.units).any()
-    return max(z_class, 1) if same_class or suspect else 0
+    rare = few and len(texts) >= 30 and rows_each <= 4 / 3 and kappa >= ONE_CLASS
+    rare = rare and (z_class >= 2 or not texts[0].isdigit())
+    suspect = (rare or named) and not _most(texts, _WORDS)
+    if same_class or (suspect and _split(codes[likeness.order], likeness.units).any()):
+        return max(z_class, 1)
+    return 0
+
+
+def _check_stems(rows: Rows, columns: Iterable[pd.Series], likeness: _Likeness) -> None:
+    """Identifiers and paths often begin with the patient: P7_left, P7_right, P7/mask2.nii."""
+    for column in columns:
+        stems = pd.Series([_LAST_PART.sub("", text) for text in to_text(column).tolist()])
+        if _many_levels(codes := codes_of(stems)) and not _repeats(codes_of(column)).any():
+            kappa, z_class, z_near = likeness.of_levels(codes)
+            if kappa >= ONE_CLASS and min(z_class, z_near) >= SURE - 1:
+                raise InputError(
+                    f"Rows of {rows.source} whose {column.name!r} begins alike, as with "
+                    f"{stems[_repeats(codes)].iloc[0]!r}, share their class and have similar "
+                    f"features. {_REMEDY}; add one if there is none."
+                )
 
 
 def _most(texts: Sequence[str], pattern: re.Pattern[str]) -> bool:
@@ -338,7 +371,7 @@ def _many_levels(codes: Codes) -> bool:
     """Whether some rows share a code, yet two rows taken at random seldom do."""
     counts = np.bincount(codes[codes >= 0])
     sharing, pairs = (counts * (counts - 1)).sum(), counts.sum() * (counts.sum() - 1)
-    return bool(0 < sharing * MANY_LEVELS <= pairs)
+    return bool(0 < sharing * SELDOM <= pairs)
 
 
 def _check_near_copies(rows: Rows, likeness: _Likeness, *, vouched: bool) -> None:
