@@ -3,7 +3,15 @@
 import sys
 from importlib import import_module
 
-NAMES = ("repeatability", "areas", "sureness_paper", "robustness", "segmentation", "real_cancers")
+NAMES = (
+    "repeatability",
+    "verdicts",
+    "areas",
+    "sureness_paper",
+    "robustness",
+    "segmentation",
+    "real_cancers",
+)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

@@ -4,7 +4,7 @@ import numpy as np
 
 import sureness
 from benchmarks.cohorts import Population, class_sizes
-from sureness.evaluation.measures.comparison import Comparison
+from sureness.evaluation.measures.comparison import ClassifierPair
 from validation.tables import Table
 
 N_COHORTS = 200
@@ -17,10 +17,10 @@ def accuracy_rows(n_lesions, best_auc):
     found = {"lda": [], "svm": []}
     for seed in range(N_COHORTS):
         cohort = population.draw(*class_sizes(n_lesions), rng)
-        result = sureness.evaluate(*cohort, n_resamples=N_RESAMPLES, rng=seed)
+        result = sureness.evaluate(*cohort, n_resamples=N_RESAMPLES, rng=seed, corrected=False)
         for name, one in result.analysis.classifiers.items():
             models = one.outputs.models
-            truth = population.true_auc(models.weights[-1] / models.scale)
+            truth = population.true_auc(models.weights[-1] / models.preparation.scale)
             found[name].append((truth, *one.intervals["auc"], *one.intervals["oob_wilcoxon_auc"]))
     for name, values in found.items():
         truth, median, low, high, wilcoxon, wilcoxon_low, wilcoxon_high = np.array(values).T
@@ -33,7 +33,6 @@ def accuracy_rows(n_lesions, best_auc):
             f"{np.mean((low - 1e-6 <= truth) & (truth <= high)):.0%}",
             f"{np.mean(wilcoxon - truth):+.3f}",
             f"{np.mean((wilcoxon_low <= truth) & (truth <= wilcoxon_high)):.0%}",
-            f"{np.mean(wilcoxon_low > 0.5):.0%}",
         )
 
 
@@ -43,8 +42,11 @@ def false_differences(n_lesions, name):
     calls = []
     for seed in range(2 * N_COHORTS):
         cohorts = [population.draw(*class_sizes(n_lesions), rng) for _ in range(2)]
-        results = [sureness.evaluate(*cohort, name, N_RESAMPLES, rng=seed) for cohort in cohorts]
-        pair = Comparison("a", "b", *(result.analysis.classifiers[name] for result in results))
+        results = [
+            sureness.evaluate(*cohort, name, N_RESAMPLES, rng=seed, corrected=False)
+            for cohort in cohorts
+        ]
+        pair = ClassifierPair("a", "b", *(result.analysis.classifiers[name] for result in results))
         calls.append([pair.paper_higher_auc is not None, pair.higher_auc is not None])
     rates = np.mean(calls, axis=0)
     errors = np.sqrt(rates * (1 - rates) / len(calls))
@@ -54,7 +56,7 @@ def false_differences(n_lesions, name):
 
 def study():
     header = ("Lesions", "Classifier", "True AUC", "0.632+: bias", "RMS error", "Coverage")
-    header += ("Wilcoxon: bias", "Coverage", "Said to beat chance")
+    header += ("Wilcoxon: bias", "Coverage")
     for title, auc in (("The AUC against the truth", 0.84), ("The AUC on noise", 0.5)):
         yield Table(title, header, [row for n in SIZES for row in accuracy_rows(n, auc)])
     yield Table(

@@ -1,6 +1,5 @@
 """Populations to draw cohorts from: simulated ones, and real tables."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
-TABLES = Path(os.environ.get("SURENESS_SHARED", "../shared")) / "data" / "tables"
+import sureness
+
+TABLES = Path(__file__).parents[2] / "shared" / "data" / "tables"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,28 @@ class Real:
             ]
         )
         return self.features[rows], self.positive[rows], rows
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """Another population's features, with labels that have nothing to do with them."""
+
+    population: Real
+
+    def draw(self, n_lesions, rng):
+        features, positive, rows = self.population.draw(n_lesions, rng)
+        return features, rng.permutation(positive), rows
+
+
+def present(populations):
+    """Each name, population and size, apart from those whose table is absent."""
+    return [(name, found, size) for name, (found, size) in populations.items() if found]
+
+
+def evaluate(cohort, classifiers, n_resamples, seed, corrected=True, **options):
+    return sureness.evaluate(
+        *cohort[:2], classifiers, n_resamples, rng=seed, n_jobs=1, corrected=corrected, **options
+    ).analysis
 
 
 def skewed(features):

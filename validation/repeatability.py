@@ -1,47 +1,112 @@
-"""Bootstrap sureness against the spread of a lesion's output over independent training sets."""
+"""Sureness against the spread of a lesion's output over independent training sets."""
 
 import numpy as np
-from scipy.stats import spearmanr
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import sureness
-from benchmarks.cohorts import Population, class_sizes
+from validation.populations import Simulated, duke, evaluate, present, skewed, wisconsin
 from validation.tables import Table
 
-ESTIMATORS = {"lda": sureness.StepwiseLDA, "svm": sureness.CalibratedSVM}
-N_COHORTS = 20
-N_TRAINING_SETS = 2000
+OURS = {"lda": sureness.StepwiseLDA(), "svm": sureness.CalibratedSVM()}
+OTHERS = {
+    "Logistic regression": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
+    "15 neighbours": make_pipeline(StandardScaler(), KNeighborsClassifier(15)),
+    "Forest of 20 trees": RandomForestClassifier(20),
+}
+N_COHORTS, N_RESAMPLES, N_TRAINING_SETS = 40, 500, 1000
+LARGE_GAP = 0.25
+POPULATIONS = {
+    "Normal, 2 of 6": (Simulated(6, 2, 1.5), 60),
+    "Normal, 4 of 40": (Simulated(40, 4, 1.7, 0.6), 280),
+    "Normal, 24 of 24": (Simulated(24, 24, 1.5, 0.4), 100),
+    "Normal, 10 of 150": (Simulated(150, 10, 2.0), 90),
+    "Skewed, 4 of 12": (Simulated(12, 4, 1.4, 0.65, 0.3, skewed), 130),
+    "Skewed, 15 of 60": (Simulated(60, 15, 2.0, 0.5, 0.4, skewed), 200),
+    "Correlated, 8 of 36": (Simulated(36, 8, 2.0, 0.7, 0.7), 180),
+    "Wisconsin, 30": (wisconsin(), 110),
+    "Wisconsin, 10": (wisconsin(slice(20, 30)), 70),
+    "Duke PR, 192": (duke("PR"), 100),
+    "Duke ER, 24": (duke("ER", slice(1, None, 8)), 160),
+}
 
 
-def true_sureness(estimator, training_sets, lesions):
-    outputs = [
-        estimator().fit(*training).predict_proba(lesions)[:, 1] for training in training_sets
-    ]
-    low, high = np.quantile(outputs, [0.025, 0.975], axis=0)
-    return 1 - (high - low)
+def true_sureness(estimator, population, cohorts, n_sets, rng):
+    """(cohort, lesion). A real table's row is judged by the training sets that lack it."""
+    lesions, _, rows = (np.concatenate(part) for part in zip(*cohorts, strict=True))
+    outputs = []
+    for _ in range(n_sets):
+        features, positive, drawn = population.draw(len(lesions) // len(cohorts), rng)
+        output = clone(estimator).fit(features, positive).predict_proba(lesions)[:, 1]
+        outputs.append(np.where(np.isin(rows, drawn), np.nan, output))
+    low, high = np.nanquantile(outputs, [0.025, 0.975], axis=0)
+    return (1 - (high - low)).reshape(len(cohorts), -1)
 
 
-def rows(n_lesions):
-    population, rng = Population(seed=1), np.random.default_rng(n_lesions)
-    sizes = class_sizes(n_lesions)
-    cohorts = [population.draw(*sizes, rng) for _ in range(N_COHORTS)]
-    found = [sureness.evaluate(*cohort, rng=seed).lesions for seed, cohort in enumerate(cohorts)]
-    lesions = np.vstack([features for features, _ in cohorts])
-    for name, estimator in ESTIMATORS.items():
-        training_sets = (population.draw(*sizes, rng) for _ in range(N_TRAINING_SETS))
-        truth = true_sureness(estimator, training_sets, lesions).reshape(N_COHORTS, -1)
-        estimate = np.array([table[f"{name}_sureness"] for table in found])
-        biases = (estimate - truth).mean(axis=1)
-        yield (
-            f"{n_lesions:,}",
-            name.upper(),
-            f"{truth.mean():.3f}",
-            f"{biases.mean():+.3f} ± {biases.std(ddof=1) / np.sqrt(N_COHORTS):.3f}",
-            f"{np.abs(estimate - truth).mean():.3f}",
-            f"{np.mean([spearmanr(a, b)[0] for a, b in zip(estimate, truth, strict=True)]):.2f}",
-        )
+def measure(population, n_lesions, estimators, n_cohorts, n_resamples, n_sets):
+    """(classifier, cohort, lesion): the truth, the paper's and the corrected; and the analyses."""
+    rng = np.random.default_rng([1, n_lesions])
+    cohorts = [population.draw(n_lesions, rng) for _ in range(n_cohorts)]
+    found = [evaluate(cohort, estimators, n_resamples, seed) for seed, cohort in enumerate(cohorts)]
+    truth = [true_sureness(one, population, cohorts, n_sets, rng) for one in estimators.values()]
+    results = [[analysis.classifiers[name] for analysis in found] for name in estimators]
+    paper = [[one.lesions.sureness for one in row] for row in results]
+    corrected = [[one.corrected_sureness for one in row] for row in results]
+    return *map(np.array, (truth, paper, corrected)), found
+
+
+def rows(population, n_lesions):
+    sizes = N_COHORTS, N_RESAMPLES, N_TRAINING_SETS
+    truth, paper, corrected, found = measure(population, n_lesions, OURS, *sizes)
+    errors = [estimate - truth for estimate in (paper, corrected)]
+    accuracy = (
+        "{:.2f}, {:.2f}".format(*truth.mean(axis=(1, 2))),
+        *("{:+.3f}, {:+.3f}".format(*error.mean(axis=(1, 2))) for error in errors),
+        "{:.2f}, {:.2f}".format(*(np.abs(error).mean() for error in errors)),
+    )
+    gaps = np.median(truth[1] - truth[0], axis=1)
+    signs = {"lda": -1, None: 0, "svm": 1}
+    pairs = [analysis.comparisons[0] for analysis in found]
+    by_paper = np.sign(gaps) * [signs[pair.paper_advantage[0]] for pair in pairs]
+    by_ours = np.sign(gaps) * [signs[pair.advantage[0]] for pair in pairs]
+    large = np.abs(gaps) > LARGE_GAP
+    verdicts = (
+        f"{gaps.mean():+.2f}",
+        *(f"{np.abs((error[1] - error[0]).mean(axis=1)).mean():.3f}" for error in errors),
+        *(f"{np.mean(calls < 0):.0%}" for calls in (by_paper, by_ours)),
+        f"{np.sum(by_ours[large] > 0)} of {large.sum()}",
+    )
+    return accuracy, verdicts
+
+
+def other_rows(name, n_cohorts=8):
+    population, n_lesions = POPULATIONS[name]
+    truth, *estimates, _ = measure(population, n_lesions, OTHERS, n_cohorts, 200, 400)
+    for index, classifier in enumerate(OTHERS):
+        biases = (f"{np.mean(estimate[index] - truth[index]):+.3f}" for estimate in estimates)
+        yield (name, classifier, f"{truth[index].mean():.2f}", *biases)
 
 
 def study():
-    header = ("Lesions", "Classifier", "True sureness, mean", "Bias ± SE", "Mean absolute error")
-    found = [row for n_lesions in (100, 300, 1052) for row in rows(n_lesions)]
-    return [Table("Sureness against the truth", (*header, "Rank correlation"), found)]
+    found = {(name, str(n)): rows(population, n) for name, population, n in present(POPULATIONS)}
+    first, biases = ("Population", "Lesions"), ("Bias: paper's", "Corrected")
+    yield Table(
+        "Sureness against the truth: LDA, SVM",
+        (*first, "True sureness", *biases, "Error for a lesion: paper's, corrected"),
+        [(*key, *accuracy) for key, (accuracy, _) in found.items()],
+    )
+    header = ("True gap", "Error: paper's", "Corrected", "Wrong one named: paper's", "Corrected")
+    yield Table(
+        "Which classifier is surer",
+        (*first, *header, f"Gaps over {LARGE_GAP} found"),
+        [(*key, *verdicts) for key, (_, verdicts) in found.items()],
+    )
+    yield Table(
+        "Other classifiers",
+        ("Population", "Classifier", "True sureness", *biases),
+        [row for name in ("Skewed, 4 of 12", "Normal, 10 of 150") for row in other_rows(name)],
+    )

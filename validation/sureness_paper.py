@@ -4,7 +4,7 @@ import numpy as np
 
 import sureness
 from benchmarks.cohorts import Population
-from sureness.evaluation.measures.comparison import Comparison
+from sureness.evaluation.measures.comparison import ClassifierPair
 from validation.tables import Table
 
 SCALES = {
@@ -38,7 +38,7 @@ def column(cohort, prevalences):
         ).analysis.classifiers[name]
         for name, prevalence in prevalences.items()
     ]
-    pair = Comparison("lda", "svm", *both)
+    pair = ClassifierPair("lda", "svm", *both)
     tiers = [counts for surer in pair.tiers().values() for counts in surer.values()]
     return [
         *(one.intervals["auc"].text() for one in both),
@@ -47,7 +47,7 @@ def column(cohort, prevalences):
         *(one.point.sensitivity.text() for one in both),
         *(one.point.specificity.text() for one in both),
         *(", ".join(map(str, counts.values())) for counts in tiers),
-        ", ".join(f"{gain:+d}" for gain in pair.net_gain().values()),
+        ", ".join(f"{gain:+d}" for gain in pair.net_gain(paper=True).values()),
     ]
 
 

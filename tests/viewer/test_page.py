@@ -272,7 +272,7 @@ def test_the_model_says_what_predict_says(visit, tmp_path):
 
     opinion = tab.page.locator(".opinion")
     expect(opinion).to_contain_text(f"{row.lda_output:.0%} likely malignant")
-    expect(opinion).to_contain_text(f"{row.lda_sureness:.0%} sure")
+    expect(opinion).to_contain_text(f"{row.lda_corrected_sureness:.0%} sure (corrected)")
     expect(opinion).to_contain_text(f"interval {row.lda_low:.0%} to {row.lda_high:.0%}")
     expect(opinion).to_contain_text(f"calls it {'malignant' if row.lda_positive else 'benign'}")
     expect(opinion.locator("circle")).to_have_count(81)

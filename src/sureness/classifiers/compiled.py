@@ -23,6 +23,8 @@ class Fits(NamedTuple):
     events: list[str | None]
     logits: Floats | None = None
     """Of every lesion, where there are no coefficients to give them."""
+    calibrated: bool = False
+    """Whether Platt's sigmoid made the logits."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ class Svm:
         coefficients, out_of_fold, endings, calibrations = svm.fit_svm(*data, float(self.c))
         coefficients *= calibrations[:, :1]
         coefficients[:, -1] += calibrations[:, 1]
-        return Fits(coefficients, out_of_fold, [svm.EVENTS.get(end) for end in endings])
+        events = [svm.EVENTS.get(end) for end in endings]
+        return Fits(coefficients, out_of_fold, events, calibrated=True)
 
 
 @cache

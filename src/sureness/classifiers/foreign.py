@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold
+from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, cross_val_predict
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, NuSVC
@@ -67,9 +66,9 @@ class Foreign:
             features = self.features if self.imputes else preparation.apply(self.features, model)
             counts = sets.weights[model].astype(np.intp)
             fits.append(self._cross_fit(features, counts, sets.folds[model], sets.units, seed))
-        coefficients, out_of_fold, events, logits = zip(*fits, strict=True)
+        coefficients, out_of_fold, events, logits, calibrated = zip(*fits, strict=True)
         linear = np.array(coefficients) if self.is_linear else None
-        return Fits(linear, np.array(out_of_fold), list(events), np.array(logits))
+        return Fits(linear, np.array(out_of_fold), list(events), np.array(logits), calibrated[-1])
 
     def _cross_fit(
         self, features: Floats, counts: Indices, folds: Counts, units: Indices, seed: int
@@ -98,7 +97,7 @@ class Foreign:
             logits, out_of_fold = slope * logits + offset, slope * out_of_fold + offset
             event = svm.EVENTS[svm.FLAT] if slope == 0 else event
         coefficients = self._coefficients(fitted, counts) if self.is_linear else None
-        return coefficients, out_of_fold, event, logits
+        return coefficients, out_of_fold, event, logits, uncalibrated
 
     def _train(self, features: Floats, counts: Indices, units: Indices, seed: int) -> Any:
         estimator = clone(self.estimator)
@@ -183,15 +182,28 @@ class _PlattOnDemand:
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        self._training, self._calibrated = (X, y, sample_weight), None
+        self._training = X, y, sample_weight
+        self._sigmoid: tuple[float, float] | None = None
         return super().fit(X, y, sample_weight)  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
-        if self._calibrated is None:
-            folds = _WholeUnits(N_FOLDS, np.empty((0, 0)), np.empty(0, np.intp))
-            platt = CalibratedClassifierCV(clone(self), cv=folds, ensemble=False)
-            self._calibrated = platt.fit(*self._training)
-        return self._calibrated.predict_proba(X)  # type: ignore[attr-defined]
+        if self._sigmoid is None:
+            rows, labels, weights = self._training
+            counts = np.ones(len(labels)) if weights is None else np.array(weights, float)
+            scores = cross_val_predict(
+                clone(self),
+                rows,
+                labels,
+                cv=_WholeUnits(N_FOLDS, np.empty((0, 0)), np.empty(0, np.intp)),
+                method="decision_function",
+                params={"sample_weight": counts},
+            )
+            positive = np.array(labels, float)
+            slope, offset = fit_rising_platt(scores, positive, counts)
+            self._sigmoid = slope, offset + logit_shift(0.5, np.average(positive, weights=counts))
+        slope, offset = self._sigmoid
+        logits = slope * self.decision_function(X) + offset  # type: ignore[attr-defined]
+        return expit(np.column_stack([-logits, logits]))
 
 
 class _PlattSVC(_PlattOnDemand, SVC): ...

@@ -16,6 +16,17 @@ RESAMPLES_TO_TELL_UNITS = 256
 """Two patients are drawn equally often in a third of resamples, and never in so many."""
 
 
+@dataclass(frozen=True, eq=False)
+class DistinctFits:
+    """Of models trained on each resample's distinct lesions. Arrays are as `ClassifierOutputs`'."""
+
+    logits: Floats
+    widening: float
+    """Makes up for the lesions that these models share, in corrected sureness."""
+    models: LinearModels | None = None
+    new_logits: Floats | None = None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ClassifierOutputs:
     """Outputs and thresholds are logits at the stated prevalence, so that none saturates.
@@ -36,8 +47,9 @@ class ClassifierOutputs:
     """(model, new lesion), if new lesions were scored during fitting."""
     events: Mapping[str, int] = field(default_factory=dict)
     """In how many resamples each irregular thing happened, by a phrase that describes it."""
-    distinct: "ClassifierOutputs | None" = None
-    """Of models trained on each resample's distinct lesions, for corrected sureness."""
+    calibrated: bool = False
+    """Whether its scores were turned into outputs here, by Platt's sigmoid."""
+    distinct: DistinctFits | None = None
     chance: ChanceTest | None = None
     """If the classifier was trained again on shuffled labels."""
 

@@ -20,7 +20,7 @@ from sureness.wording import class_words, listed, title
 
 FEWEST_OTHERS = 5
 MOST_POINTS = 500
-PREDICTED = ("output", "low", "high", "sureness")
+PREDICTED = ("output", "low", "high")
 
 Features = Mapping[str, float]
 
@@ -61,11 +61,12 @@ class Advisor:
             "classifiers": [
                 {
                     "name": title(name),
+                    "corrected": one.corrected_sureness is not None,
                     "threshold": float(probability(one.thresholds[-1:])[0]),
                     "bins": numbers(
                         np.c_[one.profile.first, one.profile.last, one.profile.sureness]
                     ),
-                    "lesions": numbers(np.c_[one.output, one.sureness, positive][shown]),
+                    "lesions": numbers(np.c_[one.output, one.best_sureness, positive][shown]),
                 }
                 for name, one in model.classifiers.items()
             ],
@@ -74,11 +75,17 @@ class Advisor:
     def opinion(self, case_id: str, features: Features) -> dict[str, Any]:
         values = np.array([[features[column] for column in self._columns]])
         row = score_lesions(self._model, [case_id], values, {})[0].iloc[0]
+        notes = [self._recipe_note, row["notes"], *self._model.shortcomings]
         return {
-            "note": f"{self._recipe_note} {row['notes']}".strip(),
+            "note": " ".join(filter(None, notes)),
             "classifiers": [
                 {part: numbers(row[f"{name}_{part}"]) for part in PREDICTED}
-                | {"positive": bool(row[f"{name}_positive"])}
+                | {
+                    "sureness": numbers(
+                        row.get(f"{name}_corrected_sureness", row[f"{name}_sureness"])
+                    ),
+                    "positive": bool(row[f"{name}_positive"]),
+                }
                 for name in self._model.classifiers
             ],
         }

@@ -12,8 +12,9 @@ from sureness.classifiers import NAMES
 from sureness.classifiers.compiled import Stepwise, Svm
 from sureness.classifiers.preparation import LinearModels, Preparation, Table, join
 from sureness.errors import InputError
-from sureness.evaluation.bootstrap import ClassifierOutputs
+from sureness.evaluation.bootstrap import ClassifierOutputs, DistinctFits
 from sureness.evaluation.fitting.chance import chance_by_refitting
+from sureness.evaluation.measures.corrected import additive_share, find_widening
 from sureness.jit import Flags, Floats
 from sureness.parallel import spread
 from sureness.stats.decisions import logit_shift, sensitivity_thresholds
@@ -37,6 +38,7 @@ class _Fitted(NamedTuple):
     preparation: Preparation
     coefficients: Floats | None
     events: list[str | None]
+    calibrated: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class _Experiment:
 
     def fit(self, batch: Resamples) -> _Fitted:
         preparation = self.table.prepare(batch.weights)
-        coefficients, out_of_fold, events, logits = (
+        coefficients, out_of_fold, events, logits, calibrated = (
             self.method.fit(self.table, batch.weights.astype(float), batch.folds, preparation)
             if isinstance(self.method, Stepwise | Svm)
             else self.method.fit(batch, preparation)
@@ -64,7 +66,7 @@ class _Experiment:
             coefficients[:, -1] += shift
             logits = LinearModels.of(preparation, coefficients).logits(self.features)
         thresholds = [self._thresholds(scores, batch) for scores in (out_of_fold + shift, logits)]
-        return _Fitted(logits, np.hstack(thresholds), preparation, coefficients, events)
+        return _Fitted(logits, np.hstack(thresholds), preparation, coefficients, events, calibrated)
 
     def _thresholds(self, scores: Floats, batch: Resamples) -> Floats:
         if self.target_sensitivity is None:
@@ -118,7 +120,7 @@ def fit_classifier(
         logits[span] = part.logits
         parts.append(part[1:])
 
-    thresholds, preparations, coefficients, events = zip(*parts, strict=True)
+    thresholds, preparations, coefficients, events, calibrated = zip(*parts, strict=True)
     out_of_fold, training = np.vstack(thresholds).T.copy()
     linear = coefficients[0] is not None
     models = LinearModels.of(join(preparations), np.vstack(coefficients)) if linear else None
@@ -129,6 +131,7 @@ def fit_classifier(
         selected=models.weights != 0 if models and isinstance(method, Stepwise) else None,
         new_logits=None if new_features is None else logits[:, len(positive) :].copy(),
         events=Counter(filter(None, [event for part in events for event in part][:-1])),
+        calibrated=calibrated[-1],
     )
 
 
@@ -139,17 +142,25 @@ def examine_classifier(
     resamples: Resamples,
     *,
     corrected: bool,
+    prevalence: float | None,
     label: str,
     n_jobs: int,
     **options: Any,
 ) -> ClassifierOutputs:
     """`fit_classifier`, and the further fits of corrected sureness and of the permutation test."""
-    fit = partial(fit_classifier, classifier, features, positive, n_jobs=n_jobs, **options)
+    options |= {"prevalence": prevalence, "n_jobs": n_jobs}
+    fit = partial(fit_classifier, classifier, features, positive, **options)
     outputs = fit(resamples, label=label)
     if corrected:
         distinct = resamples.without_copies()
         refitted = fit(distinct, target_sensitivity=None, label=f"{label} without copies")
-        outputs = replace(outputs, distinct=refitted)
+        cohort = float(np.mean(positive))  # so that the prevalence stated changes no widening
+        logits = refitted.logits[:-1] + logit_shift(prevalence or cohort, cohort)
+        additive = additive_share(logits, resamples.counts == 0, resamples.units)
+        width = np.shape(features)[1] / len(positive)
+        widening = find_widening(additive, width, calibrated=refitted.calibrated)
+        fits = DistinctFits(refitted.logits, widening, refitted.models, refitted.new_logits)
+        outputs = replace(outputs, distinct=fits)
     if method := _compiled_method(classifier):
         table, seed = Table.of(features, positive), int(resamples.seeds[-1])
         chance = chance_by_refitting(method, table, resamples.units, seed, n_jobs)

@@ -8,11 +8,12 @@ import numpy as np
 
 from sureness.evaluation.measures.performance import Performance
 from sureness.jit import Flags, Floats, Indices
-from sureness.stats.intervals import Interval, Z, median
+from sureness.stats.intervals import Interval, Z, known_mean, median
 
 ROUNDING = 1e-12
 """Differences in sureness under this are arithmetic, and count as equal."""
-MARGIN = 0.14
+MARGIN = 0.25
+"""Times the root of the typical width of an interval: 95% of the errors of a gap were smaller."""
 NOTABLE_GAIN = 0.01
 NOTABLE_RANK_GAIN = 0.005
 COMPRESSED = 0.9
@@ -79,7 +80,14 @@ class ClassifierPair:
     @property
     def margin(self) -> float:
         """How far the gap may be from that between independent cohorts."""
-        return np.nan if self.delta_corrected is None else MARGIN
+        if self.delta_corrected is None:
+            return np.nan
+        width = 1 - (median(self.a.best_sureness) + median(self.b.best_sureness)) / 2
+        # Where most outputs saturate the median is a poor guide, and the mean must agree with it.
+        dissent = abs(self.corrected_gap) * (
+            self.corrected_gap * known_mean(self.delta_corrected) < 0
+        )
+        return max(MARGIN * float(np.sqrt(width)), NOTABLE_GAIN, dissent)
 
     @cached_property
     def delta_sureness(self) -> Floats:

@@ -190,6 +190,7 @@ class Performance:
             "apparent_auc": self.auc.apparent,
             "better_than_chance": self.better_than_chance,
             "permutation_test": self.chance._asdict(),
+            "widening": self.outputs.distinct and self.outputs.distinct.widening,
             "flat": self.flat,
             "useless_operating_point": self.useless_point,
             "threshold_from": self.rule,
@@ -218,7 +219,9 @@ def measure_performance(
     flat_share = float(np.mean(ranking.tied == 1))
     if flat_share >= MOSTLY:  # a constant puts nothing in order, however steadily
         lesions = replace(lesions, rank_sureness=np.full(len(positive), np.nan))
-    distinct = outputs.distinct
+    corrected = None
+    if distinct := outputs.distinct:
+        corrected = corrected_sureness(distinct.logits[:-1], distinct.widening, tested)
     preferred = ("given", threshold_from, "training")
     rule = next((rule for rule in preferred if rule in outputs.thresholds), None)
     full_threshold = outputs.thresholds[rule][-1] if rule else np.nan
@@ -230,7 +233,7 @@ def measure_performance(
         wilcoxon=ranking.wilcoxon,
         chance=outputs.chance or chance_of_ranks(ranking.ranks, positive, bootstrap.units, seed),
         lesions=lesions,
-        corrected_sureness=corrected_sureness(distinct.logits[:-1], tested) if distinct else None,
+        corrected_sureness=corrected,
         points={
             name: operating_point(bootstrap, logits[:-1], thresholds[:-1])
             for name, thresholds in outputs.thresholds.items()

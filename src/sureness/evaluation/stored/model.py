@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sureness.catalogue import BY_COLUMN, find_feature
 from sureness.classifiers.preparation import LinearModels, Preparation
 from sureness.errors import InputError
-from sureness.evaluation.bootstrap import ClassifierOutputs
+from sureness.evaluation.bootstrap import ClassifierOutputs, DistinctFits
 from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.corrected import corrected_sureness
 from sureness.evaluation.measures.held_out import chunks, probability
@@ -56,6 +56,7 @@ class StoredClassifier(NamedTuple):
     corrected_sureness: Floats | None
     distinct: LinearModels | None
     """As `models`, but trained without copies."""
+    widening: float
     chance_p: float
     """Of the permutation test. NaN in format 1."""
 
@@ -148,6 +149,7 @@ class StoredModel:
                     one.lesions.sureness,
                     one.corrected_sureness,
                     one.outputs.distinct.models if one.outputs.distinct else None,
+                    one.outputs.distinct.widening if one.outputs.distinct else np.nan,
                     one.chance.p,
                 )
                 for name, one in analysis.classifiers.items()
@@ -167,13 +169,16 @@ class StoredModel:
 
     @property
     def cautions(self) -> list[str]:
-        """The warnings, and what the model lacks."""
+        return self.warnings + self.shortcomings
+
+    @property
+    def shortcomings(self) -> list[str]:
         kept = self.classifiers.values()
         lacks = {
             UNCORRECTED: any(one.corrected_sureness is None for one in kept),
             UNTESTED: any(np.isnan(one.chance_p) for one in kept),
         }
-        return self.warnings + [text for text, applies in lacks.items() if applies]
+        return [text for text, applies in lacks.items() if applies]
 
     def notes(self, ids: Sequence[str], features: Floats) -> list[str]:
         """For each new lesion, what could make its output or its sureness misleading."""
@@ -304,7 +309,8 @@ def _read_classifier(
         by_lesion("sureness"),
         by_lesion("corrected_sureness") if corrected else None,
         models("distinct_") if corrected else None,
-        float(finite("chance_p").item()) if tested else np.nan,
+        finite("widening").item() if corrected else np.nan,
+        finite("chance_p").item() if tested else np.nan,
     )
 
 
@@ -368,13 +374,13 @@ def score_lesions(
             f"{name}_positive": full >= classifier.thresholds[-1],
         }
         logits = _new_logits(outputs and outputs.distinct, classifier.distinct, features)
-        if parts := [corrected_sureness(part[:-1]) for part in logits]:
+        if parts := [corrected_sureness(part[:-1], classifier.widening) for part in logits]:
             columns[f"{name}_corrected_sureness"] = np.concatenate(parts)
     return pd.DataFrame(columns | {"notes": model.notes(ids, features)}), full_logits
 
 
 def _new_logits(
-    fitted: ClassifierOutputs | None, models: LinearModels | None, features: Floats
+    fitted: ClassifierOutputs | DistinctFits | None, models: LinearModels | None, features: Floats
 ) -> Iterable[Floats]:
     """(model, lesion), some lesions at a time. Nothing if the models are not kept."""
     if fitted and fitted.new_logits is not None:

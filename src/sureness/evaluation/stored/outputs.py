@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sureness import limits
-from sureness.evaluation.bootstrap import Bootstrap, ClassifierOutputs
+from sureness.evaluation.bootstrap import Bootstrap, ClassifierOutputs, DistinctFits
 from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.held_out import chunks, probability
 from sureness.evaluation.stored.archive import Archive, archive_bytes, open_archive
@@ -71,6 +71,7 @@ def outputs_bytes(analysis: Analysis) -> bytes:
             "rule_logits": np.reshape(list(thresholds.values()), (-1, len(logits))),
             "selected": one.outputs.selected,
             "distinct_logit": one.outputs.distinct and one.outputs.distinct.logits,
+            "widening": one.outputs.distinct and one.outputs.distinct.widening,
         }
         arrays |= {f"{part}_{name}": values for part, values in parts.items()}
     return archive_bytes({name: values for name, values in arrays.items() if values is not None})
@@ -162,7 +163,9 @@ def _restore(archive: Archive, bootstrap: Bootstrap) -> tuple[Bootstrap, Evaluat
             if selected in archive
             else None,
             events=about["events"][name],
-            distinct=ClassifierOutputs(logits=archive.floats(distinct, *shape), thresholds={})
+            distinct=DistinctFits(
+                archive.floats(distinct, *shape), archive.floats(f"widening_{name}").item()
+            )
             if distinct in archive
             else None,
             chance=ChanceTest(*chance) if chance else None,

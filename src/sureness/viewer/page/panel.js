@@ -54,8 +54,9 @@ function opinions({ classes, classifiers, prevalence, sensitivity }, opinion) {
         html("p", { class: "name" }, classifier.name, ": ",
           html("span", { class: own.positive ? "positive" : "negative" }, `calls it ${classes[Number(own.positive)]}`)),
         html("p", {}, html("b", {}, percent(own.output)), ` likely ${classes[1]}`),
-        html("p", {}, html("b", {}, percent(own.sureness)), " sure"),
-        html("p", { class: "small" }, `95% interval ${percent(own.low)} to ${percent(own.high)}`),
+        html("p", {}, html("b", {}, percent(own.sureness)), " sure",
+          html("span", { class: "small" }, classifier.corrected ? " (corrected)" : " (uncorrected)")),
+        html("p", { class: "small" }, `95% bootstrap interval ${percent(own.low)} to ${percent(own.high)}`),
         html("p", { class: "small" }, `Threshold ${percent(classifier.threshold)}`)),
       profileChart(classifier, own));
   });
