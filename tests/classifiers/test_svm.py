@@ -16,11 +16,9 @@ def fit(features, positive, weights, folds):
     """Raw scores of all lesions, raw out-of-fold scores, and the endings."""
     table = Table.of(features, positive)
     preparation = table.prepare(weights)
-    models, out_of_fold, endings, lines = svm.fit_svm(
+    models, raw, endings, _ = svm.fit_svm(
         table.scaled, table.positive, weights, folds, preparation, 1.0
     )
-    with np.errstate(invalid="ignore"):
-        raw = (out_of_fold - lines[:, 1:]) / lines[:, :1]
     return LinearModels.of(preparation, models).logits(features), raw, endings
 
 

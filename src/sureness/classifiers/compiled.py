@@ -62,6 +62,7 @@ class Svm:
         coefficients, out_of_fold, endings, calibrations = svm.fit_svm(*data, float(self.c))
         coefficients *= calibrations[:, :1]
         coefficients[:, -1] += calibrations[:, 1]
+        out_of_fold = out_of_fold * calibrations[:, :1] + calibrations[:, 1:]
         events = [svm.EVENTS.get(end) for end in endings]
         return Fits(coefficients, out_of_fold, events, calibrated=True)
 

@@ -31,7 +31,10 @@ def fit_svm(
     preparation: Preparation,
     c: float,
 ) -> tuple[Floats, Floats, Indices, Floats]:
-    """For each row of weights: the model, out-of-fold scores, how it ended, and Platt's line."""
+    """For each row of weights: the model, out-of-fold scores, how it ended, and Platt's line.
+
+    The line is yet to be applied to the first two.
+    """
     n_features = features.shape[1]
     models = np.zeros((len(weights), n_features + 1))
     out_of_fold = np.zeros(weights.shape)
@@ -51,7 +54,7 @@ def fit_svm(
         calibrations[m, 0], calibrations[m, 1] = slope, offset
         endings[m] = UNSOLVED if not solved else FLAT if slope == 0 else FINISHED
         for i in range(len(labels)):
-            out_of_fold[m, training.lesions[i]] = slope * scores[i] + offset
+            out_of_fold[m, training.lesions[i]] = scores[i]
     return models, out_of_fold, endings, calibrations
 
 
