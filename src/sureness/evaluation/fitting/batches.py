@@ -150,10 +150,10 @@ def examine_classifier(
     """`fit_classifier`, and the further fits of corrected sureness and of the permutation test."""
     options |= {"prevalence": prevalence, "n_jobs": n_jobs}
     fit = partial(fit_classifier, classifier, features, positive, **options)
-    outputs = fit(resamples, label=label)
+    outputs = fit(resamples=resamples, label=label)
     if corrected:
         distinct = resamples.without_copies()
-        refitted = fit(distinct, target_sensitivity=None, label=f"{label} without copies")
+        refitted = fit(resamples=distinct, target_sensitivity=None, label=f"{label} without copies")
         cohort = float(np.mean(positive))  # so that the prevalence stated changes no widening
         logits = refitted.logits[:-1] + logit_shift(prevalence or cohort, cohort)
         additive = additive_share(logits, resamples.counts == 0, resamples.units)

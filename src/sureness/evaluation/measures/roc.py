@@ -28,7 +28,7 @@ def roc_band(logits: Floats, tested: Flags, positive: Flags) -> RocBand:
     for rows in chunks(*tested.shape):
         packed, lesions, sizes = pack(-logits[rows], tested[rows])
         order = np.argsort(packed)
-        scores, lesions = (np.take_along_axis(part, order, axis=1) for part in (packed, lesions))
+        scores, lesions = np.sort(packed), np.take_along_axis(lesions, order, axis=1)
         # Padding may point one past the last lesion.
         _trace(scores, positive.take(lesions, mode="clip"), sizes, FPF, curves[rows])
     middle, low, high = percentiles(curves.T)

@@ -128,7 +128,7 @@ def _training_shares(bootstrap: Bootstrap, levels: list[Level]) -> Floats:
     """
     members = np.array([level.members for level in levels], float)
     shares = np.empty(bootstrap.counts.shape)
-    for rows in chunks(*shares.shape):
+    for rows in chunks(*bootstrap.counts.shape):
         counts = bootstrap.counts[rows]
         found = share((counts * bootstrap.positive) @ members.T, counts @ members.T)
         shares[rows] = np.nan_to_num(found, nan=bootstrap.cohort_prevalence)[:, members.argmax(0)]

@@ -235,7 +235,7 @@ def model_bytes(model: StoredModel) -> bytes:
     } | {f"training_{field}": values for field, values in vars(model.training).items()}
     for name, models in model.linear.items():
         parts = model.classifiers[name]._asdict() | _arrays_of(models)
-        if distinct := parts["distinct"]:
+        if distinct := model.classifiers[name].distinct:
             parts |= {f"distinct_{part}": values for part, values in _arrays_of(distinct).items()}
         del parts["models"], parts["distinct"]
         arrays |= {f"{part}_{name}": values for part, values in parts.items() if values is not None}
