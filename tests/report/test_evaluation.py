@@ -156,3 +156,23 @@ def test_the_overview_has_a_mark_for_each_classifier(result):
     for line, one in zip(ax.lines, result.summary()["classifiers"].values(), strict=False):
         expected = [one[key]["median"] for key in ("corrected_sureness", "oob_wilcoxon_auc")]
         assert line.get_xydata().tolist() == [expected]
+
+
+def test_a_model_that_is_miscalibrated_on_new_lesions_is_kept_off_them(tmp_path, capsys):
+    table, new = labelled_table(), labelled_table(seed=1)
+    new[["f0", "f1", "f2"]] -= 2
+    table.to_csv(tmp_path / "a.csv", index=False)
+    new.assign(id="N" + new.id).to_csv(tmp_path / "b.csv", index=False)
+    a, b, model, scored = (str(tmp_path / n) for n in ("a.csv", "b.csv", "model.npz", "p.csv"))
+    label = ["--label", "dx", "--positive", "malignant"]
+    options = ["--resamples", "30", "--no-report", "--predict", b, "--out", str(tmp_path)]
+    assert main(["evaluate", a, *label, *options]) == 0
+    assert "but only on lesions like the training ones" in capsys.readouterr().out
+    assert main(["predict", model, b, *label, "--out", scored]) == 0
+    assert "On the new lesions, LDA reaches a sensitivity of" in capsys.readouterr().err
+
+
+def test_without_the_correction_the_report_says_so(tmp_path):
+    sureness.evaluate(X, Y, n_resamples=30, corrected=False, subgroup=X.f4 > 0).save(tmp_path)
+    assert "Only the published estimate of sureness is known" in opening(tmp_path)
+    assert "Corrected" not in (tmp_path / "figures/overview.svg").read_text(encoding="utf-8")

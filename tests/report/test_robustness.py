@@ -72,3 +72,13 @@ def test_wide_tables_are_split_into_pages_and_keep_what_matters():
     pages = [draw() for name, draw in result.section().figures.items() if "-ks" in name]
     assert sum(len(page.axes[0].get_yticks()) for page in pages) == len(shown)
     assert max(page.get_figheight() for page in pages) < 10
+
+
+def test_features_that_pass_the_screen_by_luck_are_not_called_better_than_chance():
+    rng = np.random.default_rng(0)
+    table = cohort(SIZES, x=0.5)
+    result = assess(table.join(pd.DataFrame(rng.normal(size=(120, 900))).add_prefix("n")), 100)
+    assert result.features.informative.any()
+    text = " ".join(result.findings)
+    assert "no feature was shown to be better than chance" in text and "by luck" in text
+    assert "Better than chance in" not in text and "better than chance, no diff" not in text

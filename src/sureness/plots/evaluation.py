@@ -40,7 +40,7 @@ Measure = Literal["sureness", "oob_wilcoxon_auc"]
 
 CORRECTED, PUBLISHED = "Corrected sureness", "Published sureness"
 MOST_FEATURES = 20
-COUNTS_MARGIN = 1.45
+COUNTS_MARGIN = 1.55
 """Room beside the points, for the tiers' counts."""
 METRIC_STYLES = {
     "Sensitivity": ("#D55E00", "-"),
@@ -69,7 +69,11 @@ def plot_overview(analysis: Analysis, ax: Axes | None = None) -> Axes:
             color=colour,
             markerfacecolor=colour if works else "white",
             markersize=7,
-            label=_labels(analysis)[name] + ("" if works else " (may be chance)"),
+            label=_labels(analysis)[name],
+        )
+    if not all(one.better_than_chance for one in analysis.classifiers.values()):
+        ax.plot(
+            [], [], "o", color=GUIDE_COLOUR, markerfacecolor="white", label="Hollow: may be luck"
         )
     guide: dict[str, Any] = {"color": GUIDE_COLOUR, "linewidth": 0.7, "zorder": 1}
     ax.axhline(0.5, linestyle=":", label="Chance", **guide)

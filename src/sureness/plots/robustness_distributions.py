@@ -5,6 +5,7 @@ default the first), `stratum` where (by default in everyone), and `features` the
 """
 
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,8 @@ from sureness.stats.holm import ALPHA
 from sureness.wording import name_some
 
 N_BINS = 20
+LABEL_WIDTH = 40
+"""Characters that fit under a panel half a page wide."""
 MOST_LEVELS = 15
 MOST_DOTS = 2500
 DECADES = 8
@@ -109,7 +112,7 @@ def plot_distribution(
             x, y = np.r_[edges[0], edges], np.r_[0, np.histogram(own, edges)[0], 0]
         ax.step(x, percent * y, dashes, where="post", color=group.colour, lw=1, label=group.label)
     name = feature_labels(analysis)[feature]
-    ax.set_xlabel(f"{name}\nNormalised value", fontsize=6.5 if len(name) > 45 else None)
+    ax.set_xlabel(f"{fill(name, LABEL_WIDTH)}\nNormalised value")
     ax.set(xlim=edges[0] + np.ptp(edges) * np.array(UNIT_LIMITS), ylim=(0, None))
     ax.set_ylabel("Lesions at or below (%)" if cumulative else "Lesions (%)")
     legend_above(ax, ax.get_legend_handles_labels()[0], 2)

@@ -82,11 +82,11 @@ def groups_of(analysis: RobustnessAnalysis, comparison: Comparison) -> Iterator[
 
 def outcomes(table: pd.DataFrame) -> pd.Series:
     """Each feature's key in VERDICT_MARKS."""
-    lone = in_one_condition(table)
+    lone, changed = in_one_condition(table) & ~table["informative"], has_changed(table)
     measured = table["tested"] & table["auc_p"].notna()
     named = table["verdict"].mask(measured & ~table["informative"], "not shown to classify")
-    named = named.mask(lone, "one condition only")
-    return named.mask(lone & has_changed(table), "one condition, and differs")
+    named = named.mask(changed & ~table["informative"], "different")
+    return named.mask(lone, "one condition only").mask(lone & changed, "one condition, and differs")
 
 
 def find_features(analysis: RobustnessAnalysis, asked: Names) -> list[str]:

@@ -14,7 +14,7 @@ from sureness.wording import count, listing, p_text, title
 WEAK_AUC = 0.7
 """Below this, discrimination is by convention called poor (Hosmer and Lemeshow)."""
 TRUST = (
-    (0.8, "one lesion's probability depends little on the training set"),
+    (0.8, "one lesion's probability depends little on the training set, right or wrong"),
     (0.5, "read one lesion's probability as a rough guide only"),
     (0.0, "do not rely on one lesion's probability"),
 )
@@ -76,7 +76,8 @@ def _whether(analysis: Analysis, external: Validation | None) -> str:
 
     def evidence(names: list[str]) -> str:
         values = listing(f"{areas[name]:.2f}" for name in names)
-        tests = listing(p_text(classifiers[name].chance.p) for name in names)
+        found = [p_text(classifiers[name].chance.p) for name in names]
+        tests = listing(found) if len(set(found)) > 1 else found[0] + " for each" * (len(found) > 1)
         return f"with a test AUC of {values} (permutation test, {tests})"
 
     clauses = []
@@ -109,24 +110,28 @@ def _which(analysis: Analysis, chosen: list[str], external: Validation | None) -
         )
     reasons = [_tie(analysis, chosen)] if len(chosen) > 1 else []
     reasons += [_why_not(analysis, name) for name in analysis.classifiers if name not in chosen]
+    target = analysis.settings.target_sensitivity
+    measures = external.measures if external else {}
+    faults = {n: dict(external_faults(measures[n], target)) for n in chosen if n in measures}
+    if faults and all(faults.values()):
+        names += ", but only on lesions like the training ones"
     text = f"Use {names}: {'; '.join(reasons) or 'it is the only classifier that was tried'}"
-    if reservations := list(_reservations(analysis, chosen, external)):
-        text += f"; but {', and '.join(reservations)}"
+    reservations = [*_reservations(analysis, chosen)] + [
+        f"the {listing(failed)} of {title(name)} failed on the new lesions"
+        for name, failed in faults.items()
+        if failed
+    ]
+    if reservations:
+        text += f"; however, {', and '.join(reservations)}"
     return f"{text}."
 
 
-def _reservations(
-    analysis: Analysis, chosen: list[str], external: Validation | None
-) -> Iterator[str]:
-    target = analysis.settings.target_sensitivity
+def _reservations(analysis: Analysis, chosen: list[str]) -> Iterator[str]:
     if analysis.baseline and not set(chosen) & set(analysis.baseline.beaten_by):
         worse = set(chosen) <= set(analysis.baseline.beats)
         yield f"lesion size alone {'does better' if worse else 'may do as well'}"
     if useless := [name for name in chosen if analysis.classifiers[name].useless_point]:
         yield f"the operating point of {_names(useless)} is useless for decisions"
-    for name in chosen:
-        if external and (failed := dict(external_faults(external.measures[name], target))):
-            yield f"the {listing(failed)} of {title(name)} failed on the new lesions"
 
 
 def _tie(analysis: Analysis, chosen: list[str]) -> str:
@@ -157,7 +162,7 @@ def _why_not(analysis: Analysis, name: str) -> str:
     other, pair = next(item for item in pairs.items() if _steadier(item[1]) == item[0])
     return (
         f"{title(other)} has a corrected sureness {abs(pair.corrected_gap):.2f} higher than "
-        f"{title(name)}, and no difference in AUC is shown"
+        f"that of {title(name)}, and no difference in AUC is shown"
     )
 
 

@@ -9,7 +9,7 @@ from sureness.evaluation.measures.analysis import Analysis
 from sureness.evaluation.measures.corrected import WIDENING
 from sureness.stats.holm import ALPHA
 from sureness.stats.permutation import SHARED_TRAINING
-from sureness.tables.dataset import Dataset
+from sureness.tables.dataset import Dataset, Role
 from sureness.wording import class_words, count, listing, percent, title
 
 REFERENCES = {
@@ -89,6 +89,8 @@ def _cases(analysis: Analysis, dataset: Dataset | None) -> Iterator[str]:
         f"We analysed {n_lesions:,} lesions{patients} ({n_positive:,} {positive}, "
         f"{n_lesions - n_positive:,} {negative}){features}, using sureness {version('sureness')}."
     )
+    if dataset and (labels := dataset.columns_by_role().get(Role.LABEL)):
+        yield f"A lesion was positive if its value of {labels[0]} was {dataset.class_names[1]}."
     if dataset and (n_missing := int(dataset.features.isna().to_numpy().sum())):
         yield f"Each training set's medians stood in for {count(n_missing, 'missing value')}."
     if bootstrap.selection_used_labels:

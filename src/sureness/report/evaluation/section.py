@@ -36,6 +36,9 @@ AXIS_IN = 0.45
 LEGEND_ROW_IN = 0.17
 CLASSES = (False, True)
 MOST_LISTED = 200
+OVERVIEW_KEYS = 3
+"""Besides the classifiers: chance, size alone, and the hollow mark."""
+MOST_WRONG = 40
 
 
 def evaluation_section(
@@ -64,7 +67,7 @@ def evaluation_section(
         ),
         "rules": list(dict.fromkeys(rules)),
         "pictured": {pair: pair_name(analysis, pair) for pair in leading_comparisons(analysis)},
-        "wrong": wrong[:MOST_LISTED],
+        "wrong": wrong[:MOST_WRONG],
         "n_wrong": len(wrong),
         "predictions": None if predictions is None else predictions.head(MOST_LISTED),
         "n_predicted": 0 if predictions is None else len(predictions),
@@ -84,7 +87,7 @@ def evaluation_section(
 
 
 def _surely_wrong(analysis: Analysis) -> list[dict[str, Any]]:
-    """The surest first."""
+    """The positive lesions first, and then the surest."""
     bootstrap = analysis.bootstrap
     words = class_words(bootstrap.class_names)
     rows: list[dict[str, Any]] = [
@@ -99,7 +102,7 @@ def _surely_wrong(analysis: Analysis) -> list[dict[str, Any]]:
         for name, one in analysis.classifiers.items()
         for lesion in np.flatnonzero(one.surely_wrong)
     ]
-    return sorted(rows, key=lambda row: -row["sureness"])
+    return sorted(rows, key=lambda row: (row["label"] != words[1], -row["sureness"]))
 
 
 def evaluation_figures(analysis: Analysis) -> dict[str, Drawing]:
@@ -114,7 +117,7 @@ def evaluation_figures(analysis: Analysis) -> dict[str, Drawing]:
     ]
     figures = {
         "overview": drawing(
-            [plots.plot_overview], 1.9, (len(classifiers) + 2 + bool(analysis.baseline)) // 2
+            [plots.plot_overview], 1.9, (len(classifiers) + OVERVIEW_KEYS + 1) // 2
         ),
         "roc": drawing([plots.plot_roc], axes_in=2.7),
         "roc-published": drawing([partial(plots.plot_roc, published=True)], axes_in=2.7),

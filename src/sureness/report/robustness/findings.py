@@ -76,7 +76,8 @@ def _in_full(analysis: RobustnessAnalysis, comparison: Comparison) -> Iterator[s
     words, (a, b) = class_words(analysis.dataset.class_names), comparison.conditions
     yield _shifts(table[is_shifted(table)], comparison, words)
     yield _verdicts(table, comparison, margin)
-    if len(different := table[table["verdict"] == "different"]):
+    unjudged = has_changed(table) & ~table["informative"] & ~in_one_condition(table)
+    if len(different := table[(table["verdict"] == "different") | unjudged]):
         yield _changes(different, comparison)
     if len(turned := different[is_reversed(different)]):
         yield (

@@ -36,7 +36,7 @@ Drawings = dict[str, Callable[[], Figure]]
 MOST_FEATURES = 200
 MOST_COMPARISONS = 9
 GRID_COMPARISONS = 3
-ROWS_IN = 7.2
+ROWS_IN = 7.7
 """The height that a page leaves for rows of features."""
 ROW_IN = 0.125
 BOX_ROW_IN = 0.2
