@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from sureness.evaluation.measures.analysis import Analysis
-from sureness.evaluation.measures.corrected import WIDENING
 from sureness.stats.holm import ALPHA
 from sureness.stats.permutation import SHARED_TRAINING
 from sureness.tables.dataset import Dataset, Role
@@ -220,17 +219,28 @@ def _lesions(analysis: Analysis) -> Iterator[str]:
 def _correction(analysis: Analysis) -> Iterator[str]:
     classifiers = analysis.classifiers
     lacking = [title(name) for name, one in classifiers.items() if one.corrected_sureness is None]
-    if len(lacking) < len(classifiers):
+    factors = [
+        f"{one.outputs.distinct.widening:.2f} for {title(name)}"
+        for name, one in classifiers.items()
+        if one.outputs.distinct
+    ]
+    if factors:
         yield (
             "Copies of a lesion in a resample bias that estimate, so our conclusions rest on "
             "corrected sureness: each classifier was trained again on each resample's distinct "
-            "lesions, and each lesion's test logits were widened about their median by a factor of "
-            f"{WIDENING:g}, since those training sets overlap more than independent cohorts would."
+            "lesions, and each lesion's test logits were widened about their median, since those "
+            "training sets overlap more than independent cohorts would."
+        )
+        yield (
+            f"The factor was {listing(factors)}; it grows with the share of the outputs' variance "
+            "that is additive in the training lesions and, under Platt's calibration, with the "
+            "number of features for each lesion."
         )
     if lacking:
         yield f"For {listing(lacking)}, sureness was not corrected for the copies in a resample."
     if margins := [p.margin for p in analysis.comparisons if p.delta_corrected is not None]:
+        span = " to ".join(dict.fromkeys(f"{end(margins):.2f}" for end in (min, max)))
         yield (
             "A classifier was called the surer only if the median difference in corrected "
-            f"sureness exceeded {max(margins):.2f}, the allowance for that estimate's own error."
+            f"sureness exceeded an allowance for that estimate's own error, here {span}."
         )
