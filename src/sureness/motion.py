@@ -50,7 +50,7 @@ class Motion(NamedTuple):
 def undo_motion(study: Study, lesion: Lesion, n_frames: int | None = None) -> Motion:
     """Match each frame, or the first `n_frames`, to the first post-contrast one at this lesion."""
     view, spacing = Upright(study), study.grid.spacing_mm.round(4)
-    near = study.grid.widen(lesion.box, np.ceil(MARGIN_MM / spacing))
+    near = study.grid.widen(_bulk(lesion), np.ceil(MARGIN_MM / spacing))
     box = study.grid.widen(near, np.ceil(FURTHEST_MM / 2 / spacing))
     frames = view.turned(np.asarray(study.signal[(slice(n_frames), *box)], np.float32))
     points = _scattered(view.upright_box(near), view.upright_box(box))
@@ -86,6 +86,16 @@ def _flags(lost: list[int], deformed: list[int]) -> Iterator[str]:
             f"Motion was only partly corrected in frame {listing(map(str, deformed))}, counting "
             "from 0: the tissue turned or changed shape."
         )
+
+
+def _bulk(lesion: Lesion) -> Box:
+    """Its box without the outermost 1% of its voxels on each side, so that no spicule moves it."""
+    sides = []
+    for side, others in zip(lesion.box, ((1, 2), (0, 2), (0, 1)), strict=True):
+        counts = np.count_nonzero(lesion.cropped, axis=others)
+        first, last = (np.argmax(100 * c.cumsum() > c.sum()) for c in (counts, counts[::-1]))
+        sides.append(slice(side.start + int(first), side.stop - int(last)))
+    return tuple(sides)
 
 
 def _scattered(inner: Box, outer: Box) -> Image:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from sureness.segmentation.morphology import depth_mm, holes, opened, slice_axis, within
+from sureness.segmentation.morphology import depth_mm, holes, opened, slice_axis, touching, within
 from tests.segmentation.balls import SPACING, R, X, Y, Z
 
 STEPS = np.array(SPACING)
@@ -35,11 +35,22 @@ def test_opening_drops_a_rod_and_keeps_a_ball():
     assert not body[R > 9].any()
 
 
+@pytest.mark.parametrize("shape", [(9, 10, 8), (6, 5, 150), (1, 1, 1), (2, 30, 64)])
+def test_touching_agrees_with_labelling(shape):
+    mask = specks(0.45, shape)
+    anchor = np.random.default_rng(1).random(shape) < 0.01
+    parts = ndimage.label(mask)[0]
+    assert np.array_equal(touching(mask, anchor), np.isin(parts, parts[anchor & mask]))
+
+
 def test_holes_are_those_of_each_slice():
     mask = specks(0.55)
     expected = ndimage.binary_fill_holes(mask, axes=(0, 1)) & ~mask
     assert expected.any()
     assert np.array_equal(holes(~mask, STEPS), expected)
+    assert np.array_equal(holes(~mask.T, STEPS[::-1]), expected.T)
+    first_slice = np.indices(mask.shape)[2] == 0
+    assert np.array_equal(holes(~mask, STEPS, first_slice), expected & first_slice)
 
 
 @pytest.mark.parametrize(

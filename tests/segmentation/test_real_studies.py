@@ -44,9 +44,7 @@ def test_duke_is_the_same_from_dicom_and_nifti(duke, duke_dicom):
     study, lesion = duke
     points = duke_dicom.grid.to_ras(np.argwhere(segment(duke_dicom, seed_lps=DUKE_LPS).mask))
     voxels = np.unique(np.rint(study.grid.to_voxel(points)), axis=0)
-    # The two hold different parts of the breast, which moves the threshold in its third digit.
-    shared = np.count_nonzero(lesion.mask[tuple(voxels.astype(int).T)])
-    assert shared >= 0.995 * max(len(voxels), lesion.mask.sum())
+    assert np.array_equal(voxels, np.argwhere(lesion.mask))
 
 
 def test_duke_from_the_radiologists_box(duke):

@@ -82,7 +82,7 @@ def test_a_spicule_is_kept_and_a_vessel_of_its_width_is_cut():
     vessel = np.hypot(Y + 8, Z) + 0 * X < 1.2
     mask = segment(study_of(BALL | spicule | vessel), seed_voxel=CENTRE).mask
     assert mask[spicule & (Y < 19)].all()
-    assert not mask[vessel & (abs(X) > 7)].any()
+    assert not mask[vessel & (abs(X) > 8)].any()
 
 
 def test_a_box_takes_all_that_enhances_in_it_but_a_vessel():

@@ -14,9 +14,10 @@ from sureness.segmentation.morphology import (
     part_in,
     part_near,
     reaches,
+    within,
 )
 from sureness.segmentation.outline import Outline
-from sureness.segmentation.region import VESSEL_RADIUS_MM
+from sureness.segmentation.region import REACH_MM, VESSEL_RADIUS_MM
 from sureness.segmentation.skin import BLUR_MM
 from sureness.segmentation.starts import CONVINCING, MISS_MM, Start
 
@@ -25,7 +26,7 @@ CLEAR_OF_NOISE = 1.5
 SPECK_MM3 = 100.0
 """Under 6 mm across, a spot must gain three times as much as its surroundings to be a lesion."""
 
-# Each of the next limits is passed by 2% to 12% of sound outlines of real cancers.
+# Together, the next limits flag most bad outlines of real cancers and a fifth of the sound ones.
 LIKE_SURROUNDINGS = 0.4
 UNCLEAR_EDGE = 2.3
 HOLLOW = 0.2
@@ -46,7 +47,8 @@ def check_is_lesion(found: Outline, start: Start, seed: Lesion, min_enhancement:
     if start.kind == "box":
         return
     lesion, holds_seed = found.lesion, part_in(seed, found.lesion)
-    near = holds_seed or (start.kind == "seed" and part_near(seed, lesion, MISS_MM))
+    missed = start.kind == "seed" and part_near(seed, lesion, MISS_MM)
+    near = holds_seed or (missed and found.blur < UNCLEAR_EDGE)
     # A threshold that had to fall to reach the seed means that the seed is in the surroundings.
     forced = found.classes.threshold(start.noise) > 1.25 * found.threshold
     speck = lesion.volume_mm3 < SPECK_MM3 and 3 * found.classes.surroundings > found.classes.lesion
@@ -54,7 +56,7 @@ def check_is_lesion(found: Outline, start: Start, seed: Lesion, min_enhancement:
         raise LesionError(
             f"no enhancing mass lies within {MISS_MM:.0f} mm. Move the seed, or draw a box."
         )
-    if not holds_seed and _is_slender(lesion):
+    if (not holds_seed or _is_sluggish(enhancement)) and _is_slender(lesion):
         raise LesionError("only a vessel or skin enhances near it. Move the seed, or draw a box.")
     if _is_sluggish(enhancement) and found.sprawls:
         raise LesionError(
@@ -96,6 +98,7 @@ def doubts(found: Outline, start: Start, seed: Lesion, skin: Lesion | None) -> I
     if found.n_cut > CUT_OFF * voxels:
         yield "A vessel or other enhancing tissue adjoins the lesion, and was cut off."
     masses = opened(gain > found.threshold, VESSEL_RADIUS_MM, spacing)
+    masses &= within(mask, REACH_MM, spacing)
     if start.kind != "box" and np.count_nonzero(masses & ~mask) > NEIGHBOURS * voxels:
         yield "Another enhancing mass lies nearby, and is not in the outline."
 

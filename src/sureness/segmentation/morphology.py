@@ -1,13 +1,16 @@
 """Operations on masks, with lengths in mm."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
 
 from sureness.image import Box, Grid, Lesion
+from sureness.jit import kernel
 
 Mask = NDArray[np.bool_]
 Spacing = NDArray[np.float64]
+Words = NDArray[np.uint64]
 
 LEVELS = 127
 """Steps in which squared distances are kept: two of them still add up within a byte."""
@@ -50,6 +53,7 @@ def _squared_distance(
     return squared
 
 
+@lru_cache(1024)
 def _costs(most_mm: float, step_mm: float, inset_mm: float, size: int) -> list[int]:
     """The squared distance of one, two, ... steps along an axis, while it is under LEVELS."""
     steps = range(1, min(size, int((most_mm + inset_mm) / step_mm) + 1))
@@ -65,10 +69,68 @@ def opened(mask: Mask, radius_mm: float, spacing: Spacing) -> Mask:
 
 def touching(mask: Mask, anchor: Mask) -> Mask:
     """The connected parts of the mask that share a voxel with the anchor."""
-    parts, count = ndimage.label(mask)
-    chosen = np.zeros(count + 1, bool)
-    chosen[parts[anchor & mask]] = True
-    return chosen.take(parts)
+    reached = _packed(anchor & mask)
+    _flood(reached, _packed(mask), True)
+    return _unpacked(reached, mask.shape[2])
+
+
+def holes(space: Mask, spacing: Spacing, holding: Mask | None = None) -> Mask:
+    """The parts of a space that are closed within their slice and, if given, meet `holding`."""
+    across = slice_axis(spacing)
+    closed = _packed(np.moveaxis(space, across, 2))
+    outside = closed.copy()
+    outside[2:-2, 2:-2] = 0
+    _flood(outside, closed, False)
+    found = closed = closed & ~outside
+    if holding is not None:
+        found = closed & _packed(np.moveaxis(holding, across, 2))
+        _flood(found, closed, False)
+    return np.moveaxis(_unpacked(found, space.shape[across]), 2, across)
+
+
+def _packed(mask: Mask) -> Words:
+    """The last axis as bits, 64 to a word, with an empty row and column on each side."""
+    rows, columns, depth = mask.shape
+    bits = np.zeros((rows + 2, columns + 2, -(-depth // 64) * 64), bool)
+    bits[1:-1, 1:-1, :depth] = mask
+    return np.packbits(bits, bitorder="little").view("<u8").reshape(rows + 2, columns + 2, -1)
+
+
+def _unpacked(words: Words, depth: int) -> Mask:
+    bits = np.unpackbits(words.view(np.uint8), bitorder="little").reshape(*words.shape[:2], -1)
+    return bits[1:-1, 1:-1, :depth].astype(bool)
+
+
+@kernel
+def _flood(reached: Words, space: Words, along_bits: bool) -> None:
+    """Spread through the space, in sweeps to and fro until nothing changes.
+
+    A word moves 64 voxels at once, which makes this several times faster than labelling.
+    """
+    rows, columns, depth = space.shape
+    one, top = np.uint64(1), np.uint64(63)
+    changed, backwards = True, False
+    while changed:
+        changed, backwards = False, not backwards
+        for a in range(1, rows - 1):
+            for b in range(1, columns - 1):
+                i, j = (rows - 1 - a, columns - 1 - b) if backwards else (a, b)
+                for w in range(depth):
+                    own, room = reached[i, j, w], space[i, j, w]
+                    if own == room:
+                        continue
+                    near = own | reached[i - 1, j, w] | reached[i + 1, j, w]
+                    near |= reached[i, j - 1, w] | reached[i, j + 1, w]
+                    if along_bits and w:
+                        near |= reached[i, j, w - 1] >> top
+                    if along_bits and w + 1 < depth:
+                        near |= reached[i, j, w + 1] << top
+                    near &= room
+                    before = np.uint64(0)
+                    while along_bits and near != before:
+                        before, near = near, (near | near << one | near >> one) & room
+                    changed |= near != own
+                    reached[i, j, w] = near
 
 
 def faces(shape: tuple[int, ...]) -> Mask:
@@ -138,19 +200,6 @@ def slice_axis(spacing: Spacing) -> int:
 def in_plane(spacing: Spacing) -> Spacing:
     """A spacing with which no distance crosses from one slice to the next."""
     return np.where(np.arange(3) == slice_axis(spacing), 1e3, spacing)
-
-
-def holes(space: Mask, spacing: Spacing, holding: Mask | None = None) -> Mask:
-    """The parts of a space that are closed within their slice and, if given, meet `holding`."""
-    across = slice_axis(spacing)
-    neighbours = ndimage.generate_binary_structure(3, 1)
-    neighbours[::2] = False
-    parts, count = ndimage.label(np.moveaxis(space, across, 0), neighbours)
-    closed = np.full(count + 1, holding is None)
-    if holding is not None:
-        closed[parts[np.moveaxis(holding, across, 0)]] = True
-    closed[0] = closed[parts[:, (0, -1)]] = closed[parts[:, :, (0, -1)]] = False
-    return np.ascontiguousarray(np.moveaxis(closed.take(parts), 0, across))
 
 
 def bounding(mask: Mask, margins: ArrayLike) -> Box:

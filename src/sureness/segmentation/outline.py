@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sureness.clustering import fuzzy_c_means
 from sureness.errors import LesionError
-from sureness.image import Lesion
+from sureness.image import Box, Lesion
 from sureness.segmentation.morphology import (
     Mask,
     Spacing,
@@ -38,8 +38,9 @@ CLASS_VOXELS = 2000
 """Enough to fix each prototype within 1%."""
 NOISE_FLOOR = 1.2
 """Of a voxel's noise. Under a lower threshold, its specks join into webs that lead anywhere."""
+ROUGH = 0.1
 SETTLED = 0.015
-"""A smaller change in the threshold moves about 1% of the voxels."""
+"""Changes in the threshold that end the search. The second moves about 1% of the voxels."""
 FADED = 0.6
 """A typical cancer's class has two thirds of its brightest part's gain. A sprawling outline with
 less may be parenchyma, so a mass with an edge of its own is sought within it, from above."""
@@ -102,41 +103,51 @@ class Outline(NamedTuple):
 
 
 def find_outline(
-    view: Upright, start: Start, earlier: Outline | None = None, barred: Lesion | None = None
+    view: Upright,
+    start: Start,
+    earlier: Outline | None = None,
+    barred: Lesion | None = None,
 ) -> Outline:
-    """More of the study is read as the outline grows. An `earlier` one saves most of the work."""
+    """A first outline is rough. One that starts from an `earlier` one is settled.
+
+    More of the study is read as the outline grows.
+    """
     boxed = start.kind == "box"
     limit = start.anchor.box if boxed else view.grid.box
-    first_box = around(start.anchor, REACH_MM + 2 if boxed else FIRST_MARGIN_MM)
-    box = (
-        enclosing(around(earlier.lesion, REACH_MM + 3), start.anchor.box) if earlier else first_box
-    )
-    threshold = earlier.threshold if earlier else FIRST_THRESHOLD * start.level
+    box = around(start.anchor, REACH_MM + 2 if boxed else FIRST_MARGIN_MM)
+    threshold, tolerance = FIRST_THRESHOLD * start.level, ROUGH
+    if earlier:
+        box = box if boxed else enclosing(_room_for(earlier, 2), start.anchor.box)
+        threshold, tolerance = earlier.classes.threshold(start.noise), SETTLED
     while True:
         patch = Patch.read(view, box, start.frame)
         free = np.zeros(patch.gain.shape, bool)
         free[relative(shared(limit, box), box)] = True
         if barred:
             free &= ~seen_in(barred, box)
-        found = _settle(view, patch, start, free, threshold)
+        found = _settle(view, patch, start, free, threshold, tolerance)
         if found.classes.lesion < FADED * start.level and found.sprawls:
-            inner = _settle(view, patch, start, free, 2 * FIRST_THRESHOLD * start.level)
+            inner = _settle(view, patch, start, free, 2 * FIRST_THRESHOLD * start.level, tolerance)
             smaller = inner.lesion.volume_mm3 < found.lesion.volume_mm3 / 10
             found = inner if smaller and inner.blur < SHARP else found
-        extent = extent_mm(found.lesion)
-        if extent > LARGEST_MM and not boxed:
-            raise LesionError(f"the enhancement there has no edge within {LARGEST_MM:.0f} mm.")
-        # What was cut off may be a thin rim, which closes only in a wider view.
-        hemmed = found.n_cut > np.count_nonzero(found.lesion.cropped)
-        margin_mm = 2.5 * REACH_MM if hemmed else REACH_MM + 1
-        if boxed or enclosing(around(found.lesion, margin_mm), box) == box:
+        if boxed or enclosing(_room_for(found, 0), box) == box:
             return found
+        if (extent := extent_mm(found.lesion)) > LARGEST_MM:
+            raise LesionError(f"the enhancement there has no edge within {LARGEST_MM:.0f} mm.")
         # Steps in proportion to the size keep the total work linear in the lesion's volume.
-        box = enclosing(around(found.lesion, margin_mm + extent / 4), box)
-        threshold = found.threshold
+        box = enclosing(_room_for(found, extent / 4), box)
+        threshold = found.classes.threshold(start.noise)
 
 
-def _settle(view: Upright, patch: Patch, start: Start, free: Mask, threshold: float) -> Outline:
+def _room_for(found: Outline, spare_mm: float) -> Box:
+    """Enough to see where branches end. Much that was cut off may be a thin rim, and needs more."""
+    hemmed = found.n_cut > np.count_nonzero(found.lesion.cropped)
+    return around(found.lesion, (2.5 if hemmed else 1) * REACH_MM + 1 + spare_mm)
+
+
+def _settle(
+    view: Upright, patch: Patch, start: Start, free: Mask, threshold: float, tolerance: float
+) -> Outline:
     """Where a part joins and leaves in turn, halving the interval ends the swing."""
     spacing = view.grid.spacing_mm
     anchor = seen_in(start.anchor, patch.box)
@@ -151,7 +162,7 @@ def _settle(view: Upright, patch: Patch, start: Start, free: Mask, threshold: fl
         else:
             wanted = 0.7 * threshold
         low, high = (threshold, high) if wanted > threshold else (low, threshold)
-        if found and min(abs(wanted - threshold), (high - low) / 2) <= SETTLED * threshold:
+        if found and min(abs(wanted - threshold), (high - low) / 2) <= tolerance * threshold:
             break
         threshold = wanted if low < wanted < high else (low + high) / 2
     if found is None:

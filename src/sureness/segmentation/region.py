@@ -91,8 +91,10 @@ def _without_vessels(joined: Mask, anchor: Mask, free: Mask, spacing: Spacing) -
     deepest = float(depth[within(own & anchor, REACH_MM, spacing)].max())
     lobes = opened(own, OWN_DEPTH * deepest, spacing)
     near = within(lobes, REACH_MM, spacing)
-    if not lobes.any() or not (joined & ~(near & free)).any():
+    if not lobes.any():
         return own
+    if not (joined & ~near).any():
+        return touching(own, lobes)
     linked = lobes & touching(own & near, anchor)
     if linked.any() and (linked != lobes).any():
         lobes, near = linked, within(linked, REACH_MM, spacing)

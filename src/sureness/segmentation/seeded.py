@@ -123,16 +123,14 @@ def _segment_at(
 def _lesion_from(
     view: Upright, start: Start, seed: Lesion, min_enhancement: float, correct_motion: bool
 ) -> Lesion:
-    """A first outline shows where to look for motion and for skin, and each is then mended."""
+    """A rough outline shows where to look for motion, and the settled one where skin may be."""
     check_start(start, min_enhancement)
-    found = find_outline(view, start)
-    limits.LESION_VOXELS.check(int(np.count_nonzero(found.lesion.cropped)), "The outline")
+    rough = find_outline(view, start)
+    limits.LESION_VOXELS.check(int(np.count_nonzero(rough.lesion.cropped)), "The outline")
     if correct_motion:
         n_frames = view.study.pre_contrast + start.frame  # the later ones shape no outline
-        steady = undo_motion(view.study, view.as_stored(found.lesion), n_frames).study
-        if steady is not view.study:
-            view = Upright(steady)
-            found = find_outline(view, start, found)
+        view = Upright(undo_motion(view.study, view.as_stored(rough.lesion), n_frames).study)
+    found = find_outline(view, start, rough)
     skin = skin_and_nipple(view, found, start.tissue_signal)
     # A seed in the skin or nipple asks for it, and so does a box that holds little else.
     asked_for = found.lesion if start.kind == "box" else start.anchor
