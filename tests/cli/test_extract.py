@@ -32,10 +32,12 @@ def extract(manifest, out, *options):
 
 def test_the_status_is_0_when_all_is_done_and_options_reach_the_summary(tmp_path, capsys):
     manifest, out = write_manifest(tmp_path, write_studies(tmp_path, 1)), tmp_path / "out"
-    assert extract(manifest, out, "--no-report", "--native-grid", "--seed-repeats", "1") == 0
+    options = "--native-grid --seed-repeats 1 --no-correct-motion --curve single-class"
+    assert extract(manifest, out, "--no-report", *options.split()) == 0
     assert "median seed Dice" in capsys.readouterr().out
     settings = json.loads((out / "summary.json").read_bytes())["extraction"]["settings"]
     assert (settings["native_grid"], settings["seed_repeats"]) == (True, 1)
+    assert (settings["correct_motion"], settings["curve"]) == (False, "single-class")
     assert not (out / "report.html").exists()
 
 

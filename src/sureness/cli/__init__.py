@@ -19,7 +19,7 @@ INTERRUPTED = 130
 app = App(
     name="sureness",
     help="Breast DCE-MRI radiomics, each lesion's classifier sureness, and feature robustness.",
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative_bool=(), negative_iterable=()),
     result_action="return_value",
 )
 for _command in commands.ALL:

@@ -24,8 +24,8 @@ from sureness.settings import (
 )
 from sureness.settings.keywords import takes
 
-FLAT = Parameter(name="*")
-"""Shows each field of a settings class as an option of its own."""
+FLAT = Parameter(name="*", negative_bool="no-")
+"""Shows each field of a settings class as an option of its own. A switch gets its --no- form."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from sureness.segmentation.morphology import (
 )
 from sureness.segmentation.outline import Outline
 from sureness.segmentation.patch import Patch
+from sureness.segmentation.region import FAINT
 from sureness.upright import Upright
 
 THICKEST_SKIN_MM = 5.1
@@ -43,7 +44,7 @@ def skin_and_nipple(view: Upright, found: Outline, tissue_signal: float) -> Lesi
     if not breast.any():  # the dark lies all around the lesion, and so is fat
         return None
     enhancing = ~air & (patch.gain > found.threshold)
-    nipple = _nipple(~air & ~breast, enhancing, spacing)
+    nipple = _nipple(~air & ~breast, ~air & (patch.gain > FAINT * found.threshold), spacing)
     clear = ~within(opened(enhancing, NIPPLE_MM, spacing) | nipple, BLUR_MM, spacing)
     barred = nipple | _skin(air, enhancing, clear, spacing)
     return Lesion.from_mask(barred, view.grid, box) if barred.any() else None
