@@ -56,7 +56,7 @@ def check_is_lesion(found: Outline, start: Start, seed: Lesion, min_enhancement:
         raise LesionError(
             f"no enhancing mass lies within {MISS_MM:.0f} mm. Move the seed, or draw a box."
         )
-    if (not holds_seed or _is_sluggish(enhancement)) and _is_slender(lesion):
+    if not holds_seed and _is_slender(lesion):
         raise LesionError("only a vessel or skin enhances near it. Move the seed, or draw a box.")
     if _is_sluggish(enhancement) and found.sprawls:
         raise LesionError(
