@@ -51,7 +51,7 @@ def extraction_section(
         for case in manifest.cases
     ]
     measured = [entry for entry in entries if entry.record.status == "ok"]
-    measured.sort(key=lambda entry: not entry.doubtful)
+    measured.sort(key=lambda entry: -entry.doubtful * len(entry.record.flags))
     studies = Counter(entry.case.study for entry in measured)
     figures = {}
     if agreement and agreement.features["icc"].notna().any():
