@@ -242,6 +242,7 @@ def test_named_identifiers_stay_as_written(form, from_file):
         [["Variable", "Meaning"], *([name, "some words"] for name in CLEAN)],
         [["No", "Variable", "Least"], *([n, name, 0] for n, name in enumerate(CLEAN))],
         [list(CLEAN), ["some words"] * 6],
+        [["id", "diagnosis", "mean volume"], [6, "benign", 10.5], [6, "malignant", 20.5]],
     ],
 )
 def test_a_dictionary_is_not_taken_for_the_data(dictionary, from_file):

@@ -109,6 +109,13 @@ def test_a_patient_at_the_start_of_an_identifier_is_found(name, form):
     assert load(unrelated).groups is None
 
 
+def test_two_women_born_on_one_day_are_two_patients():
+    born = -12_000 - np.r_[:79, 5] * 7919 % 9973
+    table = patients(np.arange(80), 1).assign(**{"Date of Birth (Days)": born})
+    table.loc[79, "diagnosis"] = table.diagnosis[5]
+    assert load(table).groups is None
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_sites_that_differ_in_features_and_prevalence_are_no_patients(seed):
     rng = np.random.default_rng(seed)

@@ -71,14 +71,14 @@ def read_table(
         raise InputError(f"{path} is empty. It needs a header and one row for each lesion.")
     headers = [set(head[header]) - {""} for _, head, header, _ in tables]
 
-    def fitness(place: int) -> tuple[bool, int, bool]:
-        """A data dictionary has the expected names too, but down a column."""
+    def fitness(place: int) -> tuple[bool, int, bool, bool]:
+        """A data dictionary has the expected names too, but down a column. A summary is short."""
         _, head, header, n_matches = tables[place]
         columns = [set(column) for column in zip(*head, strict=True)][:3]
         others = headers[:place] + headers[place + 1 :]
         explains = any(len(column & names) >= 3 for column in columns for names in others)
         numbers = sum(any(map(_NUMERIC.fullmatch, row)) for row in head[header + 1 :])
-        return not explains, n_matches, numbers > 1
+        return not explains, n_matches, numbers >= 10, numbers > 1
 
     found, head, header, _ = tables[max(range(len(tables)), key=fitness)]
     table = _under_header(found, head, header, set(map(name_key, as_text)), path)

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sureness.errors import InputError
-from sureness.tables.cells import Flags, Floats, distinct_texts, id_key, to_levels, to_text
+from sureness.tables.cells import Flags, Floats, distinct_texts, id_key, to_levels
 from sureness.tables.names import find_column, name_key, names_patient
 from sureness.tables.rows import Rows
 from sureness.tables.suspects import auc
@@ -44,6 +44,7 @@ _MOST_FEATURES = 256
 _MOST_PROBES = 300
 _MOST_DISTANCES = 2**21
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,3}[-/. ]\d{2}|(19|20)\d\d[01]\d[0-3]\d$|\d\d?:\d\d")
+_LETTERED = re.compile(r".*[^\W\d]")
 _WORDS = re.compile(r"[^/\\]* [a-z]{4}[^/\\]*$")  # a remark, and no name, code or path
 _NAMES_PERSON = re.compile(r"(patient|subject).?(id|name|barcode|$)", re.IGNORECASE)
 _MEASURE = re.compile(r"[(\[{][-\d']|-?\d*\.\d+( |$)|\d+ ?[x×] ?\d")  # a spacing, a box, a size
@@ -292,7 +293,7 @@ def _check_columns(
     rows: Rows, names: Sequence[pd.Series], numbers: Sequence[str], likeness: _Likeness
 ) -> None:
     """Stop at the column that most behaves as a patient's identifier, whatever it is called."""
-    found = [(_as_patient(column, likeness), column) for column in map(_unmerged, names)]
+    found = [(_as_patient(column, likeness), column) for column in names]
     values = {name: rows.numbers(name)[0][rows.kept] for name in numbers}
     tied = [name for name, x in values.items() if len(np.unique(x)) < len(x)]
     for name in tied:
@@ -304,26 +305,26 @@ def _check_columns(
                 found.append((z, rows.table[name][rows.kept]))
     z, column = max(found, key=lambda entry: entry[0], default=(0, None))
     if z and column is not None:
-        evidence = ", as a patient's identifier does"
-        if not column.index.is_unique:
+        codes, merged = _unmerged(codes_of(column))
+        if merged:
             evidence = ", if its empty cells were merged with those above: fill them"
-        _refuse_split(rows, column, _repeats(codes_of(column)), evidence)
+            _refuse_split(rows, column.iloc[codes], _repeats(codes), evidence)
+        _refuse_split(rows, column, _repeats(codes), ", as a patient's identifier does")
 
 
-def _unmerged(column: pd.Series) -> pd.Series:
+def _unmerged(codes: Codes) -> tuple[Codes, bool]:
     """Merged cells, once saved as text, leave all but a patient's first row empty.
 
-    Such rows are given the cell above, with its row number.
+    If the codes look so, gives that first row for each row, and True.
     """
-    codes = codes_of(column)
-    if codes[0] < 0 or _repeats(codes).any():
-        return column
-    return column.iloc[np.maximum.accumulate(np.where(codes < 0, 0, np.arange(len(codes))))]
+    if codes.min() < 0 <= codes[0] and not _repeats(codes).any():
+        return np.maximum.accumulate(np.where(codes < 0, 0, np.arange(len(codes)))), True
+    return codes, False
 
 
 def _as_patient(column: pd.Series, likeness: _Likeness) -> float:
     """How strongly a column of names repeats as patients do, as a z score; 0 if it does not."""
-    codes, merged = codes_of(column), not column.index.is_unique
+    codes, merged = _unmerged(codes_of(column))
     texts = [text for text in distinct_texts(column)[1] if text]
     if len(texts) < 10 or not _many_levels(codes) or _most(texts, _MEASURE):
         return 0
@@ -341,8 +342,8 @@ def _as_patient(column: pd.Series, likeness: _Likeness) -> float:
     if merged:
         return z_class if same_class and named else 0
     # Too few repeats to test. Postcodes and day numbers repeat too, but in either class.
-    rare = few and len(texts) >= 30 and rows_each <= 4 / 3 and kappa >= ONE_CLASS
-    rare = rare and (z_class >= 2 or not texts[0].isdigit())
+    rare = few and len(texts) >= MOST_SITES and rows_each <= 4 / 3 and kappa >= ONE_CLASS
+    rare = rare and (z_class >= SURE - 1 or _most(texts, _LETTERED))
     suspect = (rare or named) and not _most(texts, _WORDS)
     if same_class or (suspect and _split(codes[likeness.order], likeness.units).any()):
         return max(z_class, 1)
@@ -352,8 +353,10 @@ def _as_patient(column: pd.Series, likeness: _Likeness) -> float:
 def _check_stems(rows: Rows, columns: Iterable[pd.Series], likeness: _Likeness) -> None:
     """Identifiers and paths often begin with the patient: P7_left, P7_right, P7/mask2.nii."""
     for column in columns:
-        stems = pd.Series([_LAST_PART.sub("", text) for text in to_text(column).tolist()])
-        if _many_levels(codes := codes_of(stems)) and not _repeats(codes_of(column)).any():
+        if len(texts := distinct_texts(column)[1]) < len(column):
+            continue
+        stems = pd.Series([_LAST_PART.sub("", text) for text in texts])
+        if _many_levels(codes := codes_of(stems, exact=True)):
             kappa, z_class, z_near = likeness.of_levels(codes)
             if kappa >= ONE_CLASS and min(z_class, z_near) >= SURE - 1:
                 raise InputError(
@@ -364,7 +367,7 @@ def _check_stems(rows: Rows, columns: Iterable[pd.Series], likeness: _Likeness) 
 
 
 def _most(texts: Sequence[str], pattern: re.Pattern[str]) -> bool:
-    return 2 * sum(pattern.match(text) is not None for text in texts) > len(texts)
+    return 2 * sum(pattern.match(text[:200]) is not None for text in texts) > len(texts)
 
 
 def _many_levels(codes: Codes) -> bool:
