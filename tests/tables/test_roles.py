@@ -202,7 +202,7 @@ def test_duplicate_headers_are_told_apart(from_file):
         from_file(TABLE.rename(columns={"site": "diagnosis"}))
 
 
-@pytest.mark.parametrize("column", ["id", "patient", "Subject ID", "MRN"])
+@pytest.mark.parametrize("column", ["id", "patient", "Subject ID", "MRN", "DICOM.PatientName"])
 def test_repeated_patients_are_grouped_or_refused(column, from_file):
     table = TABLE.assign(**{column: [f"P{i // 2}" for i in range(60)]})
     with pytest.raises(InputError, match=f"repeats 'P0'.*--group '{column}'"):

@@ -16,7 +16,7 @@ _REPEAT = re.compile(r" \[column \d+\]$")
 _NUMBERED = r"(id|ids|uid|no|nr|num|number|code|name|key|identifier)"
 _PATIENT = re.compile(
     rf"(anon|anonymi[sz]ed|tcia|study)?((patient|subject|subj|participant|person){_NUMBERED}?"
-    rf"|(pat|pt|case){_NUMBERED})|mrn|pid|medicalrecord{_NUMBERED}"
+    rf"|(pat|pt|case){_NUMBERED})|mrn|pid|medicalrecord{_NUMBERED}|.*patient(id|name|barcode)"
 )
 _LESION = re.compile(
     rf"id|uid|identifier|case|pat|(lesion|tumou?r|sample|study|exam|scan|image|roi|record){_NUMBERED}"

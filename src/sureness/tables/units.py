@@ -46,7 +46,6 @@ _MOST_DISTANCES = 2**21
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,3}[-/. ]\d{2}|(19|20)\d\d[01]\d[0-3]\d$|\d\d?:\d\d")
 _LETTERED = re.compile(r".*[^\W\d]")
 _WORDS = re.compile(r"[^/\\]* [a-z]{4}[^/\\]*$")  # a remark, and no name, code or path
-_NAMES_PERSON = re.compile(r"(patient|subject).?(id|name|barcode|$)", re.IGNORECASE)
 _MEASURE = re.compile(r"[(\[{][-\d']|-?\d*\.\d+( |$)|\d+ ?[x×] ?\d")  # a spacing, a box, a size
 _LAST_PART = re.compile(r"[/\\][^/\\]*$|[ _.-][^ _./\\-]*$|(?<=\d)[a-zA-Z]+\d*$")
 _REMEDY = (
@@ -338,13 +337,12 @@ def _as_patient(column: pd.Series, likeness: _Likeness) -> float:
         return float(z)
     # Under 20 values that each keep to one class could still be histological types.
     same_class = no_site and kappa >= ONE_CLASS and z_class >= SURE and len(texts) >= 20
-    named = _NAMES_PERSON.search(str(column.name)) is not None
     if merged:
-        return z_class if same_class and named else 0
+        return z_class if same_class and is_patient_column(column) else 0
     # Too few repeats to test. Postcodes and day numbers repeat too, but in either class.
     rare = few and len(texts) >= MOST_SITES and rows_each <= 4 / 3 and kappa >= ONE_CLASS
-    rare = rare and (z_class >= SURE - 1 or _most(texts, _LETTERED))
-    suspect = (rare or named) and not _most(texts, _WORDS)
+    telling = z_class >= SURE - 1 or _most(texts, _LETTERED)
+    suspect = rare and telling and not _most(texts, _WORDS)
     if same_class or (suspect and _split(codes[likeness.order], likeness.units).any()):
         return max(z_class, 1)
     return 0
