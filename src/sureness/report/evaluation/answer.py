@@ -12,7 +12,7 @@ from sureness.report.evaluation.cautions import ENOUGH_TESTS, external_faults
 from sureness.wording import count, listing, p_text, title
 
 WEAK_AUC = 0.7
-"""Below this, discrimination is by convention called poor (Hosmer and Lemeshow)."""
+"""Below this, discrimination is by convention called poor."""
 TRUST = (
     (0.8, "one lesion's probability depends little on the training set, right or wrong"),
     (0.5, "read one lesion's probability as a rough guide only"),
