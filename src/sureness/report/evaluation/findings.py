@@ -147,7 +147,7 @@ def _size(analysis: Analysis) -> Iterator[str]:
 def _condition(analysis: Analysis, conditions: Breakdown) -> str:
     own, text = conditions.own_auc, ""
     if own.known:
-        text = f"The condition {conditions.column} alone gives a test AUC of {own.text(2)}"
+        text = f"By itself, {conditions.column} gives a test AUC of {own.text(2)}"
         text += (
             ", so a classifier can gain from recognising the condition rather than the disease. "
             "The AUCs within each condition are free of that. "
