@@ -40,6 +40,11 @@ def long(saved):
     )
 
 
+def uncorrected(result):
+    """All that outputs from elsewhere can give."""
+    return result.lesions.drop(columns=["lda_corrected_sureness", "svm_corrected_sureness"])
+
+
 def test_our_saved_outputs_give_what_evaluate_gave(result, saved):
     again = sureness.summarize(saved)
     assert_frame_equal(again.lesions, result.lesions, check_exact=True)
@@ -82,13 +87,13 @@ def test_a_long_table_in_any_order_gives_the_same(result, long, tmp_path):
     long.sample(frac=1, random_state=0).to_csv(tmp_path / "outputs.csv", index=False)
     again = sureness.summarize(tmp_path / "outputs.csv")
     lesions = again.lesions.set_index("id").loc[result.lesions.id].reset_index()
-    assert_frame_equal(lesions, result.lesions, check_like=True)
+    assert_frame_equal(lesions, uncorrected(result), check_like=True)
     expected = result.summary()["classifiers"]["svm"]["auc"]
     assert again.summary()["classifiers"]["svm"]["auc"] == pytest.approx(expected)
 
 
 def test_without_thresholds_the_papers_rule_applies(long):
-    expected = sureness.evaluate(X, Y, n_resamples=N, threshold_from="training").lesions
+    expected = uncorrected(sureness.evaluate(X, Y, n_resamples=N, threshold_from="training"))
     assert_frame_equal(sureness.summarize(long.drop(columns="threshold")).lesions, expected)
 
 
@@ -106,7 +111,7 @@ def test_outputs_of_balanced_training_are_noticed_and_can_be_moved(result, long)
     shifted = {c: expit(logit(long[c]) - logit(0.6) + logit(0.2)) for c in ("output", "threshold")}
     assert "mean test output" in " ".join(sureness.summarize(long.assign(**shifted)).notes)
     moved = sureness.summarize(long.assign(**shifted), output_prevalence=0.2)
-    assert_frame_equal(moved.lesions, result.lesions)
+    assert_frame_equal(moved.lesions, uncorrected(result))
 
 
 @pytest.mark.parametrize(

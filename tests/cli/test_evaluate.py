@@ -38,6 +38,7 @@ def test_the_folder_holds_what_the_interface_promises(tmp_path, capsys):
     assert "AUC (0.632+)" in capsys.readouterr().out
     lesions, summary = pd.read_csv("out/lesions.csv"), read_json("out/summary.json")
     measures = ("output", "low", "high", "sureness", "sureness_se", "rank_sureness", "correct")
+    measures += ("corrected_sureness",)
     columns = [f"{name}_{measure}" for name in ("lda", "svm") for measure in measures]
     assert list(lesions) == ["id", "label", "times_tested", *columns]
     table = labelled_table()
@@ -111,7 +112,7 @@ def test_predict_and_validate(capsys):
     for _ in range(2):  # its own result may be replaced
         assert run(f"predict out/model.npz new.csv --out scored.csv {DX}") == 0
     assert "External validation on 60 positive" in capsys.readouterr().out
-    measures = ("output", "low", "high", "sureness", "positive")
+    measures = ("output", "low", "high", "sureness", "positive", "corrected_sureness")
     columns = [f"{name}_{measure}" for name in ("lda", "svm") for measure in measures]
     assert list(pd.read_csv("scored.csv")) == ["id", *columns, "notes"]
     lda = read_json("scored.validation.json")["validation"]["classifiers"]["lda"]
