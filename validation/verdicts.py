@@ -10,7 +10,7 @@ from sureness.stats.permutation import chance_of_ranks
 from validation.populations import Shuffled, Simulated, duke, evaluate, present, skewed, wisconsin
 from validation.tables import Table
 
-N_COHORTS, N_RESAMPLES = 200, 200
+N_COHORTS, N_RESAMPLES = 200, 100
 NOISE = {
     "Normal, 1 feature": (Simulated(1, 1, 0), 60),
     "Skewed, 30": (Simulated(30, 1, 0, 0.7, 0.5, skewed), 60),

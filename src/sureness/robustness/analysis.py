@@ -149,7 +149,7 @@ def _too_few_resamples(tables: dict[Comparison, pd.DataFrame], n_resamples: int)
     if 2 * max(table["informative"].sum() for table in tables.values()) <= _most_tests(n_resamples):
         return []
     return [
-        f"With {n_resamples:,} resamples and this many informative features, the paper's test "
+        f"With {n_resamples:,} resamples and this many informative features, the published test "
         "cannot find any difference, so paper_verdict is unreliable. The verdict is unaffected."
     ]
 

@@ -11,8 +11,8 @@ from sureness.parallel import spread
 from sureness.stats.permutation import ChanceTest, shuffle_labels
 from sureness.stats.resampling import classes_of_units, draw_folds
 
-SHUFFLES = 199
-"""With the true labels they make 200, of which 5% is a whole number."""
+SHUFFLES = 99
+"""With the true labels they make 100, of which 5% is a whole number. 199 gave no more power."""
 SMALL_COHORT, REPEATS = 150, 3
 """Up to so many patients, the luck of the folds costs power, and cross-validation is repeated."""
 

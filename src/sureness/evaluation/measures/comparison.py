@@ -12,8 +12,8 @@ from sureness.stats.intervals import Interval, Z, known_mean, median
 
 ROUNDING = 1e-12
 """Differences in sureness under this are arithmetic, and count as equal."""
-MARGIN = 0.25
-"""Times the root of the typical width of an interval: 95% of the errors of a gap were smaller."""
+MARGIN, WIDEST_MARGIN = 0.25, 0.2
+"""Times the root of the typical interval's width, up to a cap. This held 95% of gaps' errors."""
 NOTABLE_GAIN = 0.01
 NOTABLE_RANK_GAIN = 0.005
 COMPRESSED = 0.9
@@ -87,7 +87,8 @@ class ClassifierPair:
         dissent = abs(self.corrected_gap) * (
             self.corrected_gap * known_mean(self.delta_corrected) < 0
         )
-        return max(MARGIN * float(np.sqrt(width)), NOTABLE_GAIN, dissent)
+        usual = np.clip(MARGIN * np.sqrt(width), NOTABLE_GAIN, WIDEST_MARGIN)
+        return max(float(usual), dissent)
 
     @cached_property
     def delta_sureness(self) -> Floats:

@@ -12,7 +12,6 @@ from sureness.evaluation.measures.repeatability import FEWEST_TESTS
 from sureness.jit import Flags, Floats, Indices
 from sureness.stats.intervals import sorted_percentiles
 
-WIDENING = 1.12  # read only by the methods paragraph, until it gives each classifier's own
 ADDITIVE_WIDENING = 0.31
 """A sum over lesions varies sqrt(0.632 / 0.368) = 1.31 times as much between cohorts as between
 samples of 63.2% of one. What is not a sum, such as a choice of features, varies about as much."""

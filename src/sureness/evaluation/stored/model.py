@@ -39,8 +39,8 @@ FEWEST_IN_ORDER = 10
 """So many rows do not all equal the training rows of the same numbers by chance."""
 DISCLAIMER = "This is research software, not a medical device. Do not base patient care on it."
 UNCORRECTED = (
-    "This model has only the paper's sureness, which can be far off in small cohorts. "
-    "Train it again, with the default settings, for corrected sureness."
+    "This model has only the published sureness, as the paper defines it, which can be far off in "
+    "small cohorts. Train it again, with the default settings, for corrected sureness."
 )
 UNTESTED = "This model is from an earlier version, and was not tested against chance."
 
