@@ -2,6 +2,8 @@ import pytest
 
 from sureness.errors import LesionError
 from sureness.phantoms.hard import KINDS, hard_phantom
+from sureness.phantoms.lesions import make_phantom
+from sureness.phantoms.models import Mass, Uptake
 from sureness.segmentation.morphology import opened, within
 from sureness.segmentation.repeats import dice
 from sureness.segmentation.seeded import segment
@@ -45,3 +47,10 @@ def test_over_half_of_the_spicules_volume_is_kept(draw):
     study, truth, seed = hard_phantom("spicules", 18, draw)
     spicules = truth.mask & ~opened(truth.mask, 3.1, study.grid.spacing_mm)
     assert segment(study, seed_ras=seed).mask[spicules].mean() > 0.5
+
+
+def test_a_slow_benign_mass_is_told_from_parenchyma_and_flagged():
+    study, truth, seed = make_phantom(Mass(uptake=Uptake(1.2, 400.0)))
+    lesion = segment(study, seed_ras=seed)
+    assert dice(lesion, truth) > 0.8
+    assert any("slow and weak" in flag for flag in lesion.flags)

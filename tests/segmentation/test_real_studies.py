@@ -10,6 +10,7 @@ from sureness.errors import LesionError
 from sureness.readers.study import read_study
 from sureness.segmentation.repeats import dice, other_seeds
 from sureness.segmentation.seeded import segment
+from sureness.upright import Upright
 from validation.real_cancers import judge, slabs
 
 DUKE_LPS = (-92.67, -106.69, -40.61)
@@ -150,3 +151,16 @@ def test_diffuse_enhancement_is_flagged_and_not_filled_in(hard_slabs):
     lesion = segment(study, seed_voxel=seed)
     assert lesion.cropped.mean() < 0.5
     assert len(lesion.flags) > 1
+
+
+@pytest.mark.parametrize(
+    "voxel", [(161, 170, 15), (173, 201, 20), (316, 102, 25), (69, 260, 19), (397, 168, 44)]
+)
+def test_a_seed_in_normal_tissue_or_air_is_refused_without_reading_the_whole_study(
+    duke_dicom, voxel, monkeypatch
+):
+    read, sizes = Upright.read, []
+    monkeypatch.setattr(Upright, "read", lambda *a: sizes.append((f := read(*a))[0].size) or f)
+    with pytest.raises(LesionError):
+        segment(duke_dicom, seed_voxel=voxel)
+    assert max(sizes) < np.prod(duke_dicom.grid.shape) / 10

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sureness.errors import LesionError
 from sureness.image import Lesion
@@ -14,6 +13,7 @@ from sureness.segmentation.morphology import (
     part_in,
     part_near,
     reaches,
+    seen_in,
     within,
 )
 from sureness.segmentation.outline import Outline
@@ -35,35 +35,52 @@ NEIGHBOURS = 0.15
 
 
 def check_start(start: Start, min_enhancement: float) -> None:
-    """Refuse at once where even the brightest spot is far too weak."""
-    if start.level <= CLEAR_OF_NOISE * start.noise / 2 or start.enhancement < min_enhancement / 2:
+    """Refuse at once where even the brightest part is too weak."""
+    least = CONVINCING if start.kind == "rim" else min_enhancement / 2
+    if start.level <= CLEAR_OF_NOISE * start.noise or start.enhancement < least:
         _check_strength(start, start.enhancement, 0, min_enhancement)
+
+
+def check_growth(start: Start, seed: Lesion, min_enhancement: float, found: Outline) -> None:
+    """Refuse an outline that is not yet whole, where no more of it could make it a lesion."""
+    peak = float(found.enhancement.max())
+    _check_strength(start, peak, found.classes.lesion, min_enhancement)
+    if start.kind == "rim":
+        astray = not part_in(seed, found.lesion) or found.enhancement[0] < CONVINCING
+    else:
+        # A threshold that had to fall to reach a weak seed: the seed is in the surroundings.
+        wanted = found.classes.threshold(start.noise)
+        at_seed = found.patch.gain[seen_in(start.anchor, found.patch.box)].max()
+        astray = wanted > max(1.25 * found.threshold, at_seed)
+    if astray and start.kind != "box":
+        raise _no_mass()
 
 
 def check_is_lesion(found: Outline, start: Start, seed: Lesion, min_enhancement: float) -> None:
     """Refuse what a stray seed finds. A box shows that the user means what enhances in it."""
-    enhancement = found.enhancement
-    _check_strength(start, float(enhancement.max()), found.classes.lesion, min_enhancement)
+    check_growth(start, seed, min_enhancement, found)
     if start.kind == "box":
         return
-    lesion, holds_seed = found.lesion, part_in(seed, found.lesion)
-    missed = start.kind == "seed" and part_near(seed, lesion, MISS_MM)
-    near = holds_seed or (missed and found.blur < UNCLEAR_EDGE)
-    # A threshold that had to fall to reach the seed means that the seed is in the surroundings.
-    forced = found.classes.threshold(start.noise) > 1.25 * found.threshold
-    speck = lesion.volume_mm3 < SPECK_MM3 and 3 * found.classes.surroundings > found.classes.lesion
-    if not near or forced or speck or (start.kind == "rim" and enhancement[0] < CONVINCING):
+    lesion, classes = found.lesion, found.classes
+    if lesion.volume_mm3 < SPECK_MM3 and 3 * classes.surroundings > classes.lesion:
+        raise _no_mass()
+    if not part_in(seed, lesion):
+        if not part_near(seed, lesion, MISS_MM) or found.blur > UNCLEAR_EDGE:
+            raise _no_mass()
+        if _is_slender(lesion):
+            raise LesionError("only a vessel or skin is near it. Move the seed, or draw a box.")
+    if found.is_sluggish and found.sprawls:
         raise LesionError(
-            f"no enhancing mass lies within {MISS_MM:.0f} mm. Move the seed, or draw a box."
-        )
-    if not holds_seed and _is_slender(lesion):
-        raise LesionError("only a vessel or skin enhances near it. Move the seed, or draw a box.")
-    if _is_sluggish(enhancement) and found.sprawls:
-        raise LesionError(
-            f"the tissue there enhances slowly, by {enhancement.max():.0%}, over "
+            f"the tissue there enhances slowly, by {found.enhancement.max():.0%}, over "
             f"{extent_mm(lesion):.0f} mm, as normal parenchyma does. "
             "If it is a lesion, draw a box around it."
         )
+
+
+def _no_mass() -> LesionError:
+    return LesionError(
+        f"no enhancing mass lies within {MISS_MM:.0f} mm. Move the seed, or draw a box."
+    )
 
 
 def _check_strength(start: Start, enhancement: float, gain: float, least: float) -> None:
@@ -102,7 +119,7 @@ def doubts(found: Outline, start: Start, seed: Lesion, skin: Lesion | None) -> I
     if start.kind != "box" and np.count_nonzero(masses & ~mask) > NEIGHBOURS * voxels:
         yield "Another enhancing mass lies nearby, and is not in the outline."
 
-    if _is_sluggish(found.enhancement):
+    if found.is_sluggish:
         yield "The enhancement is slow and weak, like that of normal parenchyma."
     if extent_mm(lesion) > 120:
         yield f"The outline is {extent_mm(lesion):.0f} mm across."
@@ -112,11 +129,6 @@ def doubts(found: Outline, start: Start, seed: Lesion, skin: Lesion | None) -> I
         yield "The lesion lies in one slice."
     elif _is_slender(lesion):
         yield "The outline is long and thin, like a vessel or skin."
-
-
-def _is_sluggish(enhancement: NDArray[np.float64]) -> bool:
-    """As normal parenchyma is. BI-RADS calls a first enhancement under 50% slow."""
-    return bool(enhancement[0] < 0.5 and enhancement.max() < 1)
 
 
 def _is_slender(lesion: Lesion) -> bool:

@@ -1,5 +1,6 @@
 """The outline and the two classes of fuzzy c-means, each refitted to the other until they stay."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -94,6 +95,12 @@ class Outline(NamedTuple):
         return extent_mm(self.lesion) > 40 and bool(loose)
 
     @property
+    def is_sluggish(self) -> bool:
+        """As normal parenchyma is. BI-RADS calls a first enhancement under 50% slow."""
+        enhancement = self.enhancement
+        return bool(enhancement[0] < 0.5 and enhancement.max() < 1)
+
+    @property
     def enhancement(self) -> NDArray[np.float64]:
         """Of the brighter half of those voxels, which partial volumes do not dilute."""
         enhancing = self.enhancing
@@ -105,12 +112,13 @@ class Outline(NamedTuple):
 def find_outline(
     view: Upright,
     start: Start,
+    check: Callable[[Outline], None],
     earlier: Outline | None = None,
     barred: Lesion | None = None,
 ) -> Outline:
     """A first outline is rough. One that starts from an `earlier` one is settled.
 
-    More of the study is read as the outline grows.
+    More of the study is read as the outline grows, unless `check` refuses it first.
     """
     boxed = start.kind == "box"
     limit = start.anchor.box if boxed else view.grid.box
@@ -129,9 +137,10 @@ def find_outline(
         if found.classes.lesion < FADED * start.level and found.sprawls:
             inner = _settle(view, patch, start, free, 2 * FIRST_THRESHOLD * start.level, tolerance)
             smaller = inner.lesion.volume_mm3 < found.lesion.volume_mm3 / 10
-            found = inner if smaller and inner.blur < SHARP else found
+            found = inner if smaller and (inner.blur < SHARP or found.is_sluggish) else found
         if boxed or enclosing(_room_for(found, 0), box) == box:
             return found
+        check(found)
         if (extent := extent_mm(found.lesion)) > LARGEST_MM:
             raise LesionError(f"the enhancement there has no edge within {LARGEST_MM:.0f} mm.")
         # Steps in proportion to the size keep the total work linear in the lesion's volume.

@@ -1,6 +1,7 @@
 """From a seed point or a box to a lesion, or to the reason why there is none."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +11,7 @@ from sureness.dynamics import check_dynamics, check_frame_count, check_scale
 from sureness.errors import InputError, LesionError
 from sureness.image import LPS_TO_RAS, Box, Grid, Lesion, Study
 from sureness.motion import undo_motion
-from sureness.segmentation.doubts import check_is_lesion, check_start, doubts
+from sureness.segmentation.doubts import check_growth, check_is_lesion, check_start, doubts
 from sureness.segmentation.morphology import enclosing, part_in
 from sureness.segmentation.outline import find_outline
 from sureness.segmentation.skin import skin_and_nipple
@@ -125,17 +126,18 @@ def _lesion_from(
 ) -> Lesion:
     """A rough outline shows where to look for motion, and the settled one where skin may be."""
     check_start(start, min_enhancement)
-    rough = find_outline(view, start)
+    check = partial(check_growth, start, seed, min_enhancement)
+    rough = find_outline(view, start, check)
     limits.LESION_VOXELS.check(int(np.count_nonzero(rough.lesion.cropped)), "The outline")
     if correct_motion:
         n_frames = view.study.pre_contrast + start.frame  # the later ones shape no outline
         view = Upright(undo_motion(view.study, view.as_stored(rough.lesion), n_frames).study)
-    found = find_outline(view, start, rough)
+    found = find_outline(view, start, check, rough)
     skin = skin_and_nipple(view, found, start.tissue_signal)
     # A seed in the skin or nipple asks for it, and so does a box that holds little else.
     asked_for = found.lesion if start.kind == "box" else start.anchor
     if skin and part_in(found.lesion, skin) and part_in(asked_for, skin) < 0.75:
-        found = find_outline(view, start, found, skin)
+        found = find_outline(view, start, check, found, skin)
     check_is_lesion(found, start, seed, min_enhancement)
     return view.as_stored(replace(found.lesion, flags=tuple(doubts(found, start, seed, skin))))
 

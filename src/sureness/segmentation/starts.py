@@ -101,7 +101,10 @@ def _rims(view: Upright, seed: Lesion) -> Iterator[Start]:
         gain = patch.gain.take(rays)
         peaks = gain.max(axis=1)
         level = float(np.median(peaks))
-        if level > 2 * max(gain[0, 0], 0) and np.mean(peaks > level / 2) >= 0.75:
+        # Neighbouring rays meet a rim at about one distance, and scattered vessels at any.
+        reached = np.argmax(gain > level / 2, axis=1)
+        even = np.median(abs(reached - np.roll(reached, 1))) <= 0.15 * np.median(reached) + 1
+        if level > 2 * max(gain[0, 0], 0) and np.mean(peaks > level / 2) >= 0.75 and even:
             # The nearest point of each ray, since a brighter one further on is another structure.
             met = peaks > level / 2
             first = np.argmax(gain >= np.minimum(peaks, level)[:, None], axis=1)
