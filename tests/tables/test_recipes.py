@@ -58,7 +58,7 @@ def test_mixed_recipes_are_refused(other, cause, recipe_in):
 def test_bare_features_have_no_recipe(from_file):
     assert dataset_from_arrays(OLD[list(BY_COLUMN)], Y).recipe is None
     assert dataset_from_arrays(OLD[list(BY_COLUMN)].to_numpy(), Y).recipe is None
-    assert from_file(OLD[["diagnosis", "S1_volume"]]).recipe == FIRST_RELEASE
+    assert from_file(OLD[["diagnosis", "S1_volume"]]).recipe is None
     assert from_file(lesions().rename(columns={"skew": "T1_contrast"})).recipe is None
 
 

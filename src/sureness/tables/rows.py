@@ -61,7 +61,7 @@ class Rows:
             self._leave_out_failures(status, with_cause=stated is not None)
         # Other tools have a T1_contrast too, named after the sequence.
         own = {name_key(f.column) for f in ours.values() if f.code not in ("T1", "T2")}
-        is_old = (path or status) and own.intersection(map(name_key, ours))
+        is_old = status and own.intersection(map(name_key, ours))
         self.recipe = FIRST_RELEASE if is_old else None
         if stated is not None:
             self.recipe = self._one_recipe(stated, ours)
