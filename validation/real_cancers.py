@@ -85,6 +85,14 @@ def other_clicks(slab: Slab) -> list[tuple[int, ...]]:
     return [tuple(voxel) for voxel in np.random.default_rng(0).choice(deep, 2)]
 
 
+def stray_seed(slab: Slab) -> tuple[int, ...] | None:
+    """A voxel outside the box, near which nothing has a quarter of the seed's gain."""
+    gain = smooth_gain(slab.study)
+    quiet = ndimage.maximum_filter(gain, (11, 11, 5)) < gain[slab.seed] / 4
+    voxels = np.argwhere(quiet & ~ndimage.binary_dilation(slab.box, IN_PLANE, 8))
+    return tuple(np.random.default_rng(0).choice(voxels)) if len(voxels) else None
+
+
 def _outline(method: Callable[..., Lesion], slab: Slab, seed: tuple[int, ...]) -> Lesion | None:
     try:
         return method(slab.study, seed_voxel=seed)
@@ -144,6 +152,8 @@ def judge(slab: Slab) -> list[dict]:
         if lesion:
             rows[-1] |= _faults(method, slab, lesion, clicks)
             rows[-1] |= _kinetics(slab, lesion) if method is segment else {}
+    if stray := stray_seed(slab):
+        rows[0]["stray"] = _outline(segment, slab, stray) is not None
     return rows
 
 
@@ -160,6 +170,7 @@ OUTLINES = {
     "cut": "Cut through a mass",
     "area": "Area off from the I-SPY reference by over 2x",
     "leak": "Over 30% outside the reference's box",
+    "stray": "A seed in nothing is not refused",
     "false_flag": "Sound outlines that are flagged, the slab's edge aside",
     "missed": "Bad outlines that are not flagged, of all",
 }
