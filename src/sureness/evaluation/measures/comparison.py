@@ -14,6 +14,8 @@ ROUNDING = 1e-12
 """Differences in sureness under this are arithmetic, and count as equal."""
 MARGIN, WIDEST_MARGIN = 0.25, 0.2
 """Times the root of the typical interval's width, up to a cap. This held 95% of gaps' errors."""
+COHORT_MARGIN = 1.6
+"""Over the root of the number of patients: a small cohort's luck, even in narrow intervals."""
 NOTABLE_GAIN = 0.01
 NOTABLE_RANK_GAIN = 0.005
 COMPRESSED = 0.9
@@ -87,7 +89,8 @@ class ClassifierPair:
         dissent = abs(self.corrected_gap) * (
             self.corrected_gap * known_mean(self.delta_corrected) < 0
         )
-        usual = np.clip(MARGIN * np.sqrt(width), NOTABLE_GAIN, WIDEST_MARGIN)
+        luck = COHORT_MARGIN / np.sqrt(self.a.bootstrap.n_patients or len(self.delta_corrected))
+        usual = np.clip(MARGIN * np.sqrt(width), luck, WIDEST_MARGIN)
         return max(float(usual), dissent)
 
     @cached_property
