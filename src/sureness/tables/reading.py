@@ -30,7 +30,7 @@ Head = list[list[str]]
 
 
 @dataclass(frozen=True)
-class Table:
+class TypedTable:
     frame: pd.DataFrame
     source: str
     """What a message calls it: the file, and the sheet."""
@@ -48,7 +48,7 @@ def read_table(
     sheet: str | None = None,
     as_text: Iterable[str] = (),
     row_limit: limits.Limit = limits.ROWS,
-) -> Table:
+) -> TypedTable:
     """Read CSV, TSV, gzipped CSV, xlsx or Parquet as stripped text, with "" for an empty cell.
 
     The index is the row number that a spreadsheet shows. Numbers have a decimal point and read
@@ -59,7 +59,9 @@ def read_table(
     content = read_file(path, row_limit)
     if isinstance(content, pd.DataFrame):
         frame = frame_table(content, path, row_limit)
-        return Table(_text_frame({n: cells_of(frame[n]) for n in frame}, frame.index), str(path))
+        return TypedTable(
+            _text_frame({n: cells_of(frame[n]) for n in frame}, frame.index), str(path)
+        )
     if sheet is not None and (names := [found.name for found in content if found.name]):
         content = [found for found in content if name_key(found.name) == name_key(str(sheet))]
         if not content:
@@ -140,7 +142,9 @@ def _headers(head: Head, header: int, end: int) -> list[str]:
     return [next(filter(None, cells), "") for cells in zip(*rows, strict=True)]
 
 
-def _under_header(sheet: Sheet, head: Head, header: int, as_text: set[str], path: Path) -> Table:
+def _under_header(
+    sheet: Sheet, head: Head, header: int, as_text: set[str], path: Path
+) -> TypedTable:
     end = _header_end(head, header)
     filled = (pc.binary_length(sheet.cells).to_numpy() > 0)[sheet.places]
     written = filled.any(axis=1)
@@ -162,7 +166,7 @@ def _under_header(sheet: Sheet, head: Head, header: int, as_text: set[str], path
     numeric = np.array([not (names_identifier(n) or name_key(n) in as_text) for n in names])
     cells, doubtful = _with_decimal_points(cells, numeric, sheet.separator)
     columns = {name: cells.slice(i * len(rows), len(rows)) for i, name in enumerate(names)}
-    return Table(
+    return TypedTable(
         _text_frame(columns, rows), source, notes, sheet.name, [*compress(names, doubtful)]
     )
 

@@ -31,7 +31,7 @@ from sureness.tables.names import (
     names_identifier,
     require_column,
 )
-from sureness.tables.reading import Table, frame_table, read_table
+from sureness.tables.reading import TypedTable, frame_table, read_table
 
 _SUMMARY = re.compile(r"(?i)((min|max)(imum)?|mean|average|median|sum|total|count|sd|std\w*)\b")
 _MOST_SUMMARIES = 10
@@ -41,7 +41,7 @@ _NAMES_FEATURES = re.compile(r"(feature|variable|parameter|metric|measure)s?(nam
 class Rows:
     """A table on its way to being a dataset. Rows that hold no measured lesion are left out."""
 
-    def __init__(self, read: Table, ids: pd.Series | None, path: Path | None) -> None:
+    def __init__(self, read: TypedTable, ids: pd.Series | None, path: Path | None) -> None:
         table = self.table = read.frame
         if not len(table):
             raise InputError(f"{read.source} has no rows. It needs one for each lesion.")
@@ -232,7 +232,7 @@ def open_rows(
     """
     name = ids if isinstance(ids, str) else None
     if isinstance(given, pd.DataFrame):
-        path, index, read = None, given.index.name, Table(frame_table(given, source), source)
+        path, index, read = None, given.index.name, TypedTable(frame_table(given, source), source)
     else:
         path, index, texts = Path(given), None, filter(None, [name, *as_text])
         read = read_table(path, [name or "id", *expect], sheet=sheet, as_text=texts)
