@@ -1,6 +1,7 @@
 """The sureness paper's experiment, beside the loop that one would write with scikit-learn."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -48,27 +49,29 @@ def peer(features, positive, n_resamples):
     return 1 - (high - low), np.median(areas, axis=0)
 
 
-def ours(features, positive, n_resamples):
-    result = sureness.evaluate(features, positive, n_resamples=n_resamples)
+def ours(features, positive, n_resamples, corrected):
+    result = sureness.evaluate(features, positive, n_resamples=n_resamples, corrected=corrected)
     return result.lesions, result.summary()["classifiers"]
 
 
-def compare(n_lesions: int, n_features: int, n_resamples: int) -> Row:
+def compare(n_lesions: int, n_features: int, n_resamples: int) -> Iterator[Row]:
+    """The paper's experiment, and then ours by default, which also corrects the sureness."""
     # Another population than the one that the solver was tuned on.
     cohort = Population(n_features, seed=7).draw(*class_sizes(n_lesions), np.random.default_rng(7))
-    seconds, (lesions, classifiers) = best_time(lambda: ours(*cohort, n_resamples), repeats=4)
     peer_seconds, (surenesses, areas) = best_time(lambda: peer(*cohort, n_resamples), repeats=1)
-    area_gap = abs(classifiers["svm"]["oob_wilcoxon_auc"]["median"] - areas[1])
-    sureness_gap = np.abs(lesions.svm_sureness - surenesses[1]).max()
-    assert area_gap < 1e-3 and sureness_gap < 0.01, (area_gap, sureness_gap)
-    return Row(
-        f"`evaluate`: {n_lesions:,} lesions, {n_features:,} features, {n_resamples:,} resamples",
-        seconds,
-        "scikit-learn loop under joblib",
-        peer_seconds,
-        f"SVM: AUC within {area_gap:.0e}, each sureness within {sureness_gap:.0e}",
-    )
+    size = f"{n_lesions:,} lesions, {n_features:,} features, {n_resamples:,} resamples"
+    for corrected, work in (
+        (False, f"`evaluate(corrected=False)`: {size}"),
+        (True, "With corrected sureness, as by default"),
+    ):
+        job = partial(ours, *cohort, n_resamples, corrected)
+        seconds, (lesions, classifiers) = best_time(job, repeats=2)
+        area_gap = abs(classifiers["svm"]["oob_wilcoxon_auc"]["median"] - areas[1])
+        sureness_gap = np.abs(lesions.svm_sureness - surenesses[1]).max()
+        assert area_gap < 1e-3 and sureness_gap < 0.01, (area_gap, sureness_gap)
+        agreement = f"SVM: AUC within {area_gap:.0e}, each sureness within {sureness_gap:.0e}"
+        yield Row(work, seconds, "scikit-learn loop under joblib", peer_seconds, agreement)
 
 
 def measure() -> Iterator[Row]:
-    return (compare(*size) for size in SIZES)
+    return (row for size in SIZES for row in compare(*size))

@@ -18,6 +18,19 @@ LPS_TO_RAS = np.array([-1.0, -1.0, 1.0])
 UNIT_CUBE = np.array(list(product((0.0, 1.0), repeat=3)))
 
 
+def relative(inner: Box, outer: Box) -> Box:
+    """A box as indices of an array that covers another."""
+    return tuple(
+        slice(p.start - q.start, p.stop - q.start) for p, q in zip(inner, outer, strict=True)
+    )
+
+
+def enclosing(a: Box, b: Box) -> Box:
+    return tuple(
+        slice(min(p.start, q.start), max(p.stop, q.stop)) for p, q in zip(a, b, strict=True)
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Where the voxels of an image lie in the patient.
@@ -154,9 +167,11 @@ class Study:
 
     def read(self, box: Box) -> NDArray[np.float32]:
         """The mean pre-contrast image inside the box, then each post-contrast image."""
-        frames = np.asarray(self.signal[(slice(None), *box)], np.float32)
-        baseline = frames[: self.pre_contrast].mean(axis=0, keepdims=True)
-        return np.concatenate([baseline, frames[self.pre_contrast :]])
+        frames = np.require(
+            self.signal[(slice(None), *box)], np.float32, ["OWNDATA", "ENSUREARRAY"]
+        )
+        frames[self.pre_contrast - 1] = frames[: self.pre_contrast].mean(axis=0)
+        return frames[self.pre_contrast - 1 :]
 
 
 @dataclass(frozen=True, eq=False)

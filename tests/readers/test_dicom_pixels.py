@@ -274,3 +274,13 @@ def test_the_scanner_agrees_with_pydicom(unpacked):
         for tag in tags.WANTED - tags.SEQUENCES - {tags.MEDIA_CLASS, tags.TRANSFER_SYNTAX}:
             element = dataset.get_item(tag)
             assert found.get(tag) == ((element and element.value) or None)
+
+
+def test_boxes_within_and_beyond_the_last_one_are_the_stored_voxels(tmp_path):
+    write_dicom(SMOOTH, tmp_path)
+    study, rng = read_study(tmp_path), np.random.default_rng(0)
+    for _ in range(60):
+        box = [slice(*np.sort(rng.choice(size + 1, 2, replace=False))) for size in study.grid.shape]
+        block = study.signal[:, *box]
+        assert_array_equal(block, SMOOTH.signal[:, *box])
+        block[:] = -1  # a caller's changes must not reach what is kept

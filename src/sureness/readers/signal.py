@@ -47,7 +47,8 @@ class LazySignal:
             steps = tuple(slice(None, None, axis.step) for axis in axes)
             for place, frame in enumerate(frames):
                 block[place] = self.read_frame(frame, box)[steps]
-        return block[tuple(slice(None) if isinstance(part, slice) else 0 for part in parts)]
+        kept = tuple(slice(None) if isinstance(part, slice) else 0 for part in parts)
+        return block[kept] if 0 in kept else block
 
     def refuse_blank_frames(self, name: Callable[[int], str]) -> None:
         """Frames are looked at from the middle outwards, so a sound one costs a single slice."""

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sureness.image import Box, Grid, Lesion
+from sureness.image import Box, Grid, Lesion, relative
 from sureness.jit import kernel
 
 Mask = NDArray[np.bool_]
@@ -45,9 +45,10 @@ def _squared_distance(
     squared, flat = padded[:, : mask.shape[1], : mask.shape[2]], padded.ravel()
     np.multiply(~mask, np.uint8(LEVELS), out=squared)
     for axis in (2, 1, 0):
-        before = flat.copy()
-        for steps, cost in enumerate(costs[axis], 1):
-            moved, shift = before + np.uint8(cost), steps * padded.strides[axis]
+        moved = flat.copy()
+        for steps, rise in enumerate(np.diff([0, *costs[axis]]).tolist(), 1):
+            moved += rise
+            shift = steps * padded.strides[axis]
             np.minimum(flat[shift:], moved[:-shift], out=flat[shift:])
             np.minimum(flat[:-shift], moved[shift:], out=flat[:-shift])
     return squared
@@ -152,19 +153,6 @@ def shared(a: Box, b: Box) -> Box:
     """The overlap of two boxes, which may be empty."""
     spans = ((max(p.start, q.start), min(p.stop, q.stop)) for p, q in zip(a, b, strict=True))
     return tuple(slice(start, max(start, stop)) for start, stop in spans)
-
-
-def relative(inner: Box, outer: Box) -> Box:
-    """A box as indices of an array that covers another."""
-    return tuple(
-        slice(p.start - q.start, p.stop - q.start) for p, q in zip(inner, outer, strict=True)
-    )
-
-
-def enclosing(a: Box, b: Box) -> Box:
-    return tuple(
-        slice(min(p.start, q.start), max(p.stop, q.stop)) for p, q in zip(a, b, strict=True)
-    )
 
 
 def reaches(inner: Box, outer: Box) -> bool:

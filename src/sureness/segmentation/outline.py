@@ -8,16 +8,14 @@ from numpy.typing import NDArray
 
 from sureness.clustering import fuzzy_c_means
 from sureness.errors import LesionError
-from sureness.image import Box, Lesion
+from sureness.image import Box, Lesion, enclosing, relative
 from sureness.segmentation.morphology import (
     Mask,
     Spacing,
     around,
     bounding,
-    enclosing,
     extent_mm,
     reaches,
-    relative,
     seen_in,
     shared,
     touching,

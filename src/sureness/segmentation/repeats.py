@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from sureness.image import Lesion
-from sureness.segmentation.morphology import enclosing, part_in
+from sureness.image import Lesion, enclosing
+from sureness.segmentation.morphology import part_in
 
 
 def other_seeds(lesion: Lesion, n: int, rng: np.random.Generator | int) -> NDArray[np.float64]:

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from sureness import limits
 from sureness.dynamics import check_dynamics, check_frame_count, check_scale
 from sureness.errors import InputError, LesionError
-from sureness.image import LPS_TO_RAS, Box, Grid, Lesion, Study
+from sureness.image import LPS_TO_RAS, Box, Grid, Lesion, Study, enclosing
 from sureness.motion import undo_motion
 from sureness.segmentation.doubts import check_growth, check_is_lesion, check_start, doubts
-from sureness.segmentation.morphology import enclosing, part_in
+from sureness.segmentation.morphology import part_in
 from sureness.segmentation.outline import find_outline
 from sureness.segmentation.skin import skin_and_nipple
 from sureness.segmentation.starts import Start, from_box, from_seed

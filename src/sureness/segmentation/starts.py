@@ -6,11 +6,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from sureness.image import Box, Lesion
+from sureness.image import Box, Lesion, relative
 from sureness.segmentation.morphology import (
     Mask,
     around,
-    relative,
     seen_in,
     slice_axis,
     touching,

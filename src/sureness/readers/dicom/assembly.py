@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sureness import limits
 from sureness.errors import InputError
-from sureness.image import LPS_TO_RAS, Box, Study
+from sureness.image import LPS_TO_RAS, Box, Study, enclosing, relative
 from sureness.readers.dicom import tags
 from sureness.readers.dicom.clocks import (
     FrameOrder,
@@ -171,6 +171,10 @@ def _notes(stack: Stack, timing: FrameOrder) -> Iterator[str]:
         yield "Philips' scale slope (2005,100E) is absent, so the series may differ in scale."
 
 
+KEPT_VOXELS = 2**21
+"""Of one frame: a lesion of 60 mm with its surroundings, in 8 MB."""
+
+
 class FrameReader:
     """The signal inside a box, from only the slices that it touches.
 
@@ -184,6 +188,20 @@ class FrameReader:
         return {"_frames": self._frames}
 
     def __call__(self, frame: int, box: Box) -> NDArray[np.float32]:
+        """Outlining and measuring ask for one neighbourhood many times, so the last one is kept."""
+        kept = self._kept.get(frame)
+        if kept is None or enclosing(box, kept[0]) != kept[0]:
+            block = self._read(frame, box)
+            if block.shape[2] == 1 or block.size > KEPT_VOXELS:
+                return block
+            kept = self._kept[frame] = box, np.ascontiguousarray(block)
+        return kept[1][relative(box, kept[0])]
+
+    @cached_property
+    def _kept(self) -> dict[int, tuple[Box, NDArray[np.float32]]]:
+        return {}
+
+    def _read(self, frame: int, box: Box) -> NDArray[np.float32]:
         columns, rows, depths = box
         block = np.empty([side.stop - side.start for side in box[::-1]], np.float32)
         for image, (pixels, *scale) in zip(block, self._frames[frame][depths], strict=True):
