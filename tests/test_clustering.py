@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sureness import clustering
 from sureness.clustering import Clusters, fuzzy_c_means
 
 
@@ -43,10 +42,9 @@ def test_agrees_with_the_textbook_iteration(n, k, d):
         assert_allclose(clusters.membership(points, index), memberships[:, index], atol=1e-5)
 
 
-def test_stops_at_the_cap_and_says_so(monkeypatch):
-    monkeypatch.setattr(clustering, "MAX_ITERATIONS", 4)
+def test_stops_at_the_cap_and_says_so():
     points, start = blobs(5000, 61, 5)
-    clusters = fuzzy_c_means(points, start)
+    clusters = fuzzy_c_means(points, start, iterations=4)
     assert not clusters.converged
     assert_allclose(clusters.prototypes, naive_c_means(points, start, 4)[0], rtol=1e-6)
 

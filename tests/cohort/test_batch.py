@@ -223,5 +223,5 @@ def test_no_image_outlives_its_study(tmp_path, rows, run):
             tracemalloc.stop()
 
     run()  # imports and compiled code are loaded now
-    growth_per_study = (peak_bytes(8) - peak_bytes(2)) / 6
+    growth_per_study = (peak_bytes(16) - peak_bytes(4)) / 12
     assert growth_per_study < (tmp_path / "s0.nii").stat().st_size / 10

@@ -25,10 +25,11 @@ WORDS = ["MASK", "PRE (for sub)", "scout", "late", "early", "T1", "copy", "roi",
 @pytest.fixture(scope="module")
 def clean(shared):
     whole = read_study(shared("studies/duke-153-nifti"))
-    box = slice(25, 90), slice(15, 80), slice(14, 44)
+    lesion = segment(whole, seed_voxel=(57, 48, 29))
+    box = whole.grid.widen(lesion.box, 8)
     study = Study(whole.signal[:, *box].astype(np.uint16), whole.grid.crop(box), TIMES)
-    lesion = segment(study, seed_ras=whole.grid.to_ras([57, 48, 29]))
-    return study, lesion.mask, dict(extract_features(study, lesion, n_jobs=1))
+    mask = lesion.mask_in(box)
+    return study, mask, dict(extract_features(study, mask, n_jobs=1))
 
 
 def tampered(rng):
