@@ -1,22 +1,25 @@
 """Sureness against the spread of a lesion's output over independent training sets."""
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sureness
+from sureness.evaluation.fitting.batches import examine_classifier
+from sureness.evaluation.measures.corrected import corrected_sureness
+from sureness.stats.intervals import percentiles
+from sureness.stats.resampling import draw_resamples
 from validation.populations import Simulated, duke, evaluate, present, skewed, wisconsin
 from validation.tables import Table
 
 OURS = {"lda": sureness.StepwiseLDA(), "svm": sureness.CalibratedSVM()}
 OTHERS = {
     "Logistic regression": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
-    "15 neighbours": make_pipeline(StandardScaler(), KNeighborsClassifier(15)),
-    "Forest of 20 trees": RandomForestClassifier(20),
+    "Forest of 10 trees": RandomForestClassifier(10),
 }
 N_COHORTS, N_RESAMPLES, N_TRAINING_SETS = 40, 500, 1000
 LARGE_GAP = 0.25
@@ -47,21 +50,20 @@ def true_sureness(estimator, population, cohorts, n_sets, rng):
     return (1 - (high - low)).reshape(len(cohorts), -1)
 
 
-def measure(population, n_lesions, estimators, n_cohorts, n_resamples, n_sets):
+def measure(population, n_lesions):
     """(classifier, cohort, lesion): the truth, the paper's and the corrected; and the analyses."""
     rng = np.random.default_rng([1, n_lesions])
-    cohorts = [population.draw(n_lesions, rng) for _ in range(n_cohorts)]
-    found = [evaluate(cohort, estimators, n_resamples, seed) for seed, cohort in enumerate(cohorts)]
-    truth = [true_sureness(one, population, cohorts, n_sets, rng) for one in estimators.values()]
-    results = [[analysis.classifiers[name] for analysis in found] for name in estimators]
+    cohorts = [population.draw(n_lesions, rng) for _ in range(N_COHORTS)]
+    found = [evaluate(cohort, OURS, N_RESAMPLES, seed) for seed, cohort in enumerate(cohorts)]
+    truth = [true_sureness(one, population, cohorts, N_TRAINING_SETS, rng) for one in OURS.values()]
+    results = [[analysis.classifiers[name] for analysis in found] for name in OURS]
     paper = [[one.lesions.sureness for one in row] for row in results]
     corrected = [[one.corrected_sureness for one in row] for row in results]
     return *map(np.array, (truth, paper, corrected)), found
 
 
 def rows(population, n_lesions):
-    sizes = N_COHORTS, N_RESAMPLES, N_TRAINING_SETS
-    truth, paper, corrected, found = measure(population, n_lesions, OURS, *sizes)
+    truth, paper, corrected, found = measure(population, n_lesions)
     errors = [estimate - truth for estimate in (paper, corrected)]
     accuracy = (
         "{:.2f}, {:.2f}".format(*truth.mean(axis=(1, 2))),
@@ -83,12 +85,22 @@ def rows(population, n_lesions):
     return accuracy, verdicts
 
 
-def other_rows(name, n_cohorts=8):
-    population, n_lesions = POPULATIONS[name]
-    truth, *estimates, _ = measure(population, n_lesions, OTHERS, n_cohorts, 200, 400)
-    for index, classifier in enumerate(OTHERS):
-        biases = (f"{np.mean(estimate[index] - truth[index]):+.3f}" for estimate in estimates)
-        yield (name, classifier, f"{truth[index].mean():.2f}", *biases)
+def other_row(name, classifier, n_cohorts=6, n_resamples=300):
+    """Without thresholds, whose inner folds would take most of the time."""
+    (population, n_lesions), estimator = POPULATIONS[name], OTHERS[classifier]
+    rng, estimates = np.random.default_rng([1, n_lesions]), []
+    cohorts = [population.draw(n_lesions, rng) for _ in range(n_cohorts)]
+    options = {"target_sensitivity": None, "prevalence": None, "label": classifier, "n_jobs": 1}
+    for seed, (features, positive, _) in enumerate(cohorts):
+        drawn = draw_resamples(positive, None, n_resamples, seed)
+        found = examine_classifier(estimator, features, positive, drawn, corrected=True, **options)
+        tested, distinct = drawn.counts == 0, found.distinct
+        _, low, high = percentiles(np.where(tested, expit(found.logits[:-1]), np.nan).T)
+        corrected = corrected_sureness(distinct.logits[:-1], distinct.widening, tested)
+        estimates.append([1 - (high - low), corrected])
+    truth = true_sureness(estimator, population, cohorts, n_resamples, rng).mean()
+    biases = np.mean(estimates, axis=(0, 2)) - truth
+    return name, classifier, f"{truth:.2f}", *(f"{bias:+.3f}" for bias in biases)
 
 
 def study():
@@ -108,5 +120,9 @@ def study():
     yield Table(
         "Other classifiers",
         ("Population", "Classifier", "True sureness", *biases),
-        [row for name in ("Skewed, 4 of 12", "Normal, 10 of 150") for row in other_rows(name)],
+        [
+            other_row(name, one)
+            for name in ("Skewed, 4 of 12", "Normal, 10 of 150")
+            for one in OTHERS
+        ],
     )

@@ -10,7 +10,7 @@ from sureness.stats.permutation import chance_of_ranks
 from validation.populations import Shuffled, Simulated, duke, evaluate, present, skewed, wisconsin
 from validation.tables import Table
 
-N_COHORTS, N_RESAMPLES = 200, 100
+N_COHORTS, N_RESAMPLES = 150, 100
 NOISE = {
     "Normal, 1 feature": (Simulated(1, 1, 0), 60),
     "Skewed, 30": (Simulated(30, 1, 0, 0.7, 0.5, skewed), 60),
@@ -76,7 +76,7 @@ def size_row(name, population, n_lesions, size):
         features, positive, _ = population.draw(n_lesions, rng)
         cohort = pd.DataFrame(features).add_prefix("x"), positive
         sites = rng.integers(25, size=n_lesions).astype(str)
-        options = {"size_features": f"x{size}", "condition": sites}
+        options = {"features": list(cohort[0]), "size_features": f"x{size}", "condition": sites}
         analysis = evaluate(cohort, "lda", N_RESAMPLES, seed, False, **options)
         baseline = analysis.baseline
         calls.append([bool(baseline.beaten_by), analysis.conditions.confounded])

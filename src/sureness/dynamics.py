@@ -366,9 +366,9 @@ def _check_order(nearby: _Surroundings, plane: _Plane) -> None:
 
 def _compare_frames(plane: _Plane) -> list[str]:
     """Refuse a frame that differs from the one before in anatomy, contrast or scale."""
+    _refuse_copies(plane)
     if not plane.shows_anatomy:
         return []
-    _refuse_copies(plane)
     samples, cautions = plane.samples(), []
     detailed = list(map(_is_anatomy, plane.details))
     for frame in range(1, len(plane.blocks)):
