@@ -57,8 +57,8 @@ def false_differences(n_lesions, name):
 def study():
     header = ("Lesions", "Classifier", "True AUC", "0.632+: bias", "RMS error", "Coverage")
     header += ("Wilcoxon: bias", "Coverage")
-    for title, auc in (("The AUC against the truth", 0.84), ("The AUC on noise", 0.5)):
-        yield Table(title, header, [row for n in SIZES for row in accuracy_rows(n, auc)])
+    yield Table("The AUC", header, [row for n in SIZES for row in accuracy_rows(n, 0.84)])
+    yield Table("On noise", header, [row for n in SIZES[:2] for row in accuracy_rows(n, 0.5)])
     yield Table(
         f"Equally good classifiers: % of {2 * N_COHORTS} cohorts that call them different",
         ("Lesions", "Classifier", "The paper's rule", "Ours"),

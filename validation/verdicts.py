@@ -1,7 +1,6 @@
 """How often each verdict is given when it is false, and when it is true."""
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import sureness
@@ -74,9 +73,9 @@ def size_row(name, population, n_lesions, size):
     rng, calls, gains = np.random.default_rng([4, n_lesions]), [], []
     for seed in range(N_COHORTS // 2):
         features, positive, _ = population.draw(n_lesions, rng)
-        cohort = pd.DataFrame(features).add_prefix("x"), positive
+        cohort = features, positive
         sites = rng.integers(25, size=n_lesions).astype(str)
-        options = {"features": list(cohort[0]), "size_features": f"x{size}", "condition": sites}
+        options = {"size_features": f"x{size}", "condition": sites}
         analysis = evaluate(cohort, "lda", N_RESAMPLES, seed, False, **options)
         baseline = analysis.baseline
         calls.append([bool(baseline.beaten_by), analysis.conditions.confounded])
