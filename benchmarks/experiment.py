@@ -32,6 +32,8 @@ def peer_resample(features, positive, counts, folds):
         SVC(kernel="linear", class_weight=balance), cv=PredefinedSplit(folds[drawn]), ensemble=False
     ).fit(scaled[drawn], positive[drawn], sample_weight=counts[drawn])
     outputs = np.array([model.predict_proba(scaled)[:, 1] for model in (lda, svm)])
+    if svm.calibrated_classifiers_[0].calibrators[0].a_ >= 0:  # as ours, never reverse the scores
+        outputs[1] = positive.mean()
     areas = [roc_auc_score(positive[~drawn], row[~drawn]) for row in outputs]
     return np.where(drawn, np.nan, outputs), areas
 
