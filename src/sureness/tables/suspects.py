@@ -8,8 +8,9 @@ import pandas as pd
 
 from sureness.catalogue import find_feature
 from sureness.errors import InputError
-from sureness.tables.cells import Flags, Floats, Texts
+from sureness.tables.cells import Flags, Texts
 from sureness.tables.dataset import Dataset
+from sureness.wilcoxon import wilcoxon_area
 from sureness.wording import listed
 
 LEAK_AUC = 0.99
@@ -53,13 +54,6 @@ def check_features(dataset: Dataset, named: Collection[str], *, is_array: bool) 
     return notes
 
 
-def auc(low: Floats, high: Floats) -> float:
-    """The chance that a value of `high` exceeds one of `low`. A tie counts as half."""
-    low, high = np.sort(low), np.sort(high)
-    wins = low.searchsorted(high, "left").sum() + low.searchsorted(high, "right").sum()
-    return wins / (2 * len(low) * len(high))
-
-
 def _said(suspects: Evidence) -> str:
     shown = "; ".join(f"{name!r} {why}" for name, why in list(suspects.items())[:3])
     return shown + (f"; likewise {listed(list(suspects)[3:], 20)}" if len(suspects) > 3 else "")
@@ -70,7 +64,10 @@ def _leaks(features: pd.DataFrame, positive: Flags) -> tuple[Evidence, Evidence]
     leaks, unproven = {}, {}
     for name, values in zip(features.columns, features.to_numpy().T, strict=True):
         a, b = (values[side & ~np.isnan(values)] for side in (~positive, positive))
-        if not (fewer := min(len(a), len(b))) or (area := abs(auc(a, b) - 0.5) + 0.5) < LEAK_AUC:
+        if (
+            not (fewer := min(len(a), len(b)))
+            or (area := abs(wilcoxon_area(a, b) - 0.5) + 0.5) < LEAK_AUC
+        ):
             continue
         orders = math.comb(len(a) + len(b), min(fewer, LEAK_CLASS_SIZE))
         gap = max(b.min() - a.max(), a.min() - b.max())

@@ -15,7 +15,7 @@ from sureness.errors import InputError
 from sureness.tables.cells import Flags, Floats, distinct_texts, id_key, to_levels
 from sureness.tables.names import find_column, name_key, names_patient
 from sureness.tables.rows import Rows
-from sureness.tables.suspects import auc
+from sureness.wilcoxon import wilcoxon_area
 from sureness.wording import listed
 
 Codes = NDArray[np.intp]
@@ -252,7 +252,7 @@ class _Likeness:
         if (shared & agree).any() and (~shared & agree).any():
             distances = np.square(self.ranks[a] - self.ranks[b]).sum(axis=1)
             near, far = distances[shared & agree], distances[~shared & agree]
-            z_near = (auc(near, far) - 0.5) / np.sqrt((1 / len(near) + 1 / len(far)) / 12)
+            z_near = (wilcoxon_area(near, far) - 0.5) / np.sqrt((1 / len(near) + 1 / len(far)) / 12)
         return kappa, z_class, z_near
 
     def near_copies(self) -> tuple[int, int] | None:

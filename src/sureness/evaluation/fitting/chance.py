@@ -6,10 +6,11 @@ import numpy as np
 
 from sureness.classifiers.compiled import Stepwise, Svm
 from sureness.classifiers.preparation import Table
-from sureness.jit import Flags, Floats, Indices
+from sureness.jit import Flags, Indices
 from sureness.parallel import spread
 from sureness.stats.permutation import ChanceTest, shuffle_labels
 from sureness.stats.resampling import classes_of_units, draw_folds
+from sureness.wilcoxon import wilcoxon_area
 
 SHUFFLES = 99
 """With the true labels they make 100, of which 5% is a whole number. 199 gave no more power."""
@@ -34,14 +35,8 @@ def chance_by_refitting(
         folds = draw_folds(drawn, classes_of_units(labels, units), own_rng).take(units, axis=1)
         relabelled = replace(table, positive=labels.astype(float))
         scores = method.fit(relabelled, everyone, folds, preparation).out_of_fold
-        return sum(_wilcoxon(row[~labels], row[labels]) for row in scores) / repeats
+        return sum(wilcoxon_area(row[~labels], row[labels]) for row in scores) / repeats
 
     tasks = list(zip(labellings, rng.spawn(len(labellings)), strict=True))
     observed, *shuffled = spread(area, tasks, n_jobs=n_jobs)
     return ChanceTest.of(observed, np.array(shuffled), refitted=True)
-
-
-def _wilcoxon(negatives: Floats, positives: Floats) -> float:
-    negatives = np.sort(negatives)
-    twice_wins = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
-    return float(twice_wins.sum() / (2 * len(negatives) * len(positives)))
